@@ -272,6 +272,8 @@ impl Catalogues {
         let _alone = self.slot(key).edits.clone().write_owned().await;
         for _ in 0..MAX_CONFLICTS {
             if let Some(done) = write(self.fresh(key).await?).await? {
+                // Otherwise the next publish would need a commit to learn of the edit. It still can, if this fails.
+                let _ = self.find(key).await;
                 return Ok(done);
             }
         }

@@ -22,6 +22,10 @@ const SUMMARY: &str = "m.id, m.type, m.size, m.delivery_count, m.details, CASE
     (SELECT count FROM hookyard.repeats WHERE message = m.id AND tenant = m.tenant),
     (SELECT latest FROM hookyard.repeats WHERE message = m.id AND tenant = m.tenant)";
 
+/// Conditions on `hookyard.listing`, which has each message's tenant, origin and type.
+pub(crate) const PUBLISHED: &str = "received = false";
+pub(crate) const RECEIVED: &str = "received = true";
+
 /// A list reads candidates from an index and then drops those that do not qualify. After this
 /// many rounds it returns what it has, with a cursor, so that no request takes long.
 const MAX_ROUNDS: usize = 8;
@@ -161,13 +165,17 @@ pub(crate) fn candidates_query(
     let mut query = sql!("", tenant);
     let end = paging.cursor.into_iter().chain(filter.until.map(MessageId::first_at)).min();
     let newest = format!("ORDER BY message DESC LIMIT {}", paging.limit);
-    let with_delivery = |statuses: &[DeliveryStatus]| statuses.iter().map(|&status| having_status(status)).collect();
-    let messages = |condition: String| {
-        vec![format!("(SELECT id AS message, tenant FROM hookyard.messages WHERE {condition}) AS m WHERE true")]
+    let with_delivery = |statuses: &[DeliveryStatus]| {
+        statuses.iter().map(|&status| format!("DISTINCT message FROM {}", having_status(status))).collect()
+    };
+    let among = |table: &str, condition: &str| {
+        vec![format!(
+            "message FROM (SELECT id AS message, tenant FROM hookyard.{table} WHERE {condition}) AS m WHERE true"
+        )]
     };
 
     let sources: Vec<String> = match index {
-        Index::EventId(event_id) => messages(format!("event_id = {}", query.bind(event_id))),
+        Index::EventId(event_id) => among("messages", &format!("event_id = {}", query.bind(event_id))),
         Index::Status(MessageStatus::Pending | MessageStatus::Processing) => {
             with_delivery(&[Pending, Delivering, RetryScheduled])
         }
@@ -175,18 +183,20 @@ pub(crate) fn candidates_query(
         Index::Status(MessageStatus::Failed) => with_delivery(&[Failed]),
         Index::Status(MessageStatus::Cancelled) => with_delivery(&[Cancelled]),
         Index::Status(MessageStatus::Ignored) => {
-            [messages("standing = 'ignored'".into()), with_delivery(&[Cancelled])].concat()
+            [among("messages", "standing = 'ignored'"), with_delivery(&[Cancelled])].concat()
         }
-        Index::Status(standing) => messages(format!("standing = '{standing}'")),
-        Index::Type(event_type) => messages(format!("type = {}", query.bind(event_type))),
-        Index::Origin(Origin::Published) => messages("source IS NULL".into()),
-        Index::Origin(Origin::Received(None)) => messages("source IS NOT NULL".into()),
-        Index::Origin(Origin::Received(Some(source))) => messages(format!("source = {}", query.bind(source.as_str()))),
+        Index::Status(standing) => among("messages", &format!("standing = '{standing}'")),
+        Index::Type(event_type) => among("listing", &format!("type = {}", query.bind(event_type))),
+        Index::Origin(Origin::Published) => among("listing", PUBLISHED),
+        Index::Origin(Origin::Received(None)) => among("listing", RECEIVED),
+        Index::Origin(Origin::Received(Some(source))) => {
+            among("listing", &format!("source = {}", query.bind(source.as_str())))
+        }
     };
     let between = query.between("message", filter.since, end);
-    let ranges = sources.iter().map(|source| {
-        format!("SELECT * FROM (SELECT DISTINCT message FROM {source} AND tenant = $1{between} {newest}) AS ids")
-    });
+    let ranges = sources
+        .iter()
+        .map(|source| format!("SELECT * FROM (SELECT {source} AND tenant = $1{between} {newest}) AS ids"));
     query.sql = format!(
         "SELECT {SUMMARY} FROM ({} {newest}) AS found CROSS JOIN hookyard.messages m
          WHERE m.id = found.message AND m.tenant = $1 ORDER BY found.message DESC",

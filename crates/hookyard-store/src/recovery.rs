@@ -6,6 +6,7 @@ use hookyard_model::{EndpointId, MessageId, TenantId, Timestamp};
 
 use crate::{
     DeliveryRow, Lane, Result, Store,
+    messages::PUBLISHED,
     sql::{Row, Statement, sql},
 };
 
@@ -35,7 +36,7 @@ pub struct Waiting {
 
 /// The condition for a source's messages, or else the published ones.
 fn origin(query: &mut Statement, source: Option<&str>) -> String {
-    source.map_or("source IS NULL".into(), |source| format!("source = {}", query.bind(source)))
+    source.map_or(PUBLISHED.into(), |source| format!("source = {}", query.bind(source)))
 }
 
 #[doc(hidden)]
@@ -63,9 +64,8 @@ impl Store {
         self.all(query, |row| Ok((DeliveryRow::read(row)?, row.take()?))).await
     }
 
-    /// The messages of the lane's origin, each with its number of deliveries if the lane lacks it.
-    /// What was delivered to a deleted
-    /// endpoint of the same key is not lacking.
+    /// The messages of the lane's origin, each with its number of deliveries if the lane lacks it. What was
+    /// delivered to a deleted endpoint of the same key is not lacking.
     pub async fn lacking(
         &self,
         (lane, key): (Lane, &str),
@@ -84,7 +84,7 @@ impl Store {
                   LIMIT 1),
                  (SELECT 1 FROM hookyard.queue WHERE message = m.id AND tenant = $1 AND endpoint + 0 = $2 LIMIT 1)
              ) IS NULL THEN (SELECT delivery_count FROM hookyard.messages WHERE id = m.id AND tenant = $1) END
-             FROM (SELECT id FROM hookyard.messages WHERE tenant = $1 AND {origin} AND {span} ORDER BY id LIMIT {limit}) AS m
+             FROM (SELECT id FROM hookyard.listing WHERE tenant = $1 AND {origin} AND {span} ORDER BY id LIMIT {limit}) AS m
              ORDER BY id"
         );
         self.all(query, |row| Ok((row.take()?, row.take()?))).await
@@ -108,7 +108,7 @@ impl Store {
     pub async fn count_from(&self, tenant: TenantId, source: Option<&str>, span: Span) -> Result<Option<i64>> {
         let mut query = sql!("", tenant);
         let (origin, span) = (origin(&mut query, source), span.holds(&mut query, "id"));
-        self.count(Statement { sql: format!("hookyard.messages WHERE tenant = $1 AND {origin} AND {span}"), ..query })
+        self.count(Statement { sql: format!("hookyard.listing WHERE tenant = $1 AND {origin} AND {span}"), ..query })
             .await
     }
 

@@ -7,6 +7,7 @@ use hookyard_model::{MessageId, TenantId, Timestamp};
 use crate::{
     DeliveryRow, Result, Span, Store,
     backend::Lock,
+    messages::{PUBLISHED, RECEIVED},
     sql::{Row, Statement, sql},
 };
 
@@ -49,7 +50,7 @@ pub(crate) fn one_step_of(condition: &str) -> String {
 
 fn of_tenant(query: &mut Statement, tenant: TenantId, span: Span) -> [String; 2] {
     let scope = format!("tenant = {} AND {}", query.bind(tenant), span.holds(query, "id"));
-    KEY_LIVES.map(|(origin, _)| format!("hookyard.messages WHERE {origin} AND {scope}"))
+    [PUBLISHED, RECEIVED].map(|origin| format!("hookyard.listing WHERE {origin} AND {scope}"))
 }
 
 #[doc(hidden)]

@@ -7,6 +7,7 @@ use hookyard_model::TenantId;
 use crate::{
     Head, Lane, Result, Store,
     backend::Lock,
+    messages::{PUBLISHED, RECEIVED},
     retention::one_step_of,
     sql::{Row, Statement, sql},
 };
@@ -125,7 +126,7 @@ impl Store {
         let deleted = sql!("SELECT id FROM hookyard.tenants WHERE key IS NULL LIMIT 1");
         let Some(tenant) = self.one(deleted, Row::take::<TenantId>).await? else { return Ok(false) };
         let some_messages = |origin: &str| {
-            let own = format!("SELECT id FROM hookyard.messages WHERE tenant = $1 AND {origin}");
+            let own = format!("SELECT id FROM hookyard.listing WHERE tenant = $1 AND {origin}");
             let while_any =
                 format!("UPDATE hookyard.tenants SET version = version + 1 WHERE id = $1 AND EXISTS ({own})");
             let step = one_step_of(&format!("tenant = $1 AND id IN ({own} ORDER BY id LIMIT {PURGE_STEP})"));
@@ -143,8 +144,8 @@ impl Store {
             vec![sql!(delete, tenant).required()]
         });
         let stages: [Vec<Statement>; 7] = [
-            some_messages("source IS NULL"),
-            some_messages("source IS NOT NULL"),
+            some_messages(PUBLISHED),
+            some_messages(RECEIVED),
             keys,
             versions,
             passes,

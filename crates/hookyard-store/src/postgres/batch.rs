@@ -14,6 +14,7 @@ use super::{
     floors::Floors,
     pool::{PATIENCE, Pool},
     records::{self, NewAttempt, NewDelivery, NewMessage, array_type, millis},
+    shared_lock,
     values::Param,
 };
 use crate::{
@@ -22,9 +23,9 @@ use crate::{
     brakes::{CATCH_UP_US, LONGEST_PROBE_MS, WHEN_FULL_MS},
 };
 
-/// An array literal, with each number once.
-fn literal(numbers: impl Iterator<Item = i64>) -> String {
-    let texts: Vec<_> = numbers.collect::<BTreeSet<_>>().iter().map(i64::to_string).collect();
+/// The locks that these tenants or endpoints have, as an array literal: each once, and in the order to take them in.
+fn locks_of(ids: impl Iterator<Item = i64>) -> String {
+    let texts: Vec<_> = ids.map(shared_lock).collect::<BTreeSet<_>>().iter().map(i64::to_string).collect();
     format!("'{{{}}}'", texts.join(","))
 }
 
@@ -76,9 +77,9 @@ impl Batches {
         let begin = format!(
             "{BEGIN}; SELECT hookyard.begin_batch({}, {}, {}, {})",
             self.lock,
-            literal(tenants.map(|tenant| tenant.0)),
+            locks_of(tenants.map(|tenant| tenant.0)),
             batch.transitions.iter().any(|each| each.was_finished),
-            literal(ordered.map(|lane| lane.endpoint.0))
+            locks_of(ordered.map(|lane| lane.endpoint.0))
         );
 
         let session = self.pool.session().await?;

@@ -63,6 +63,11 @@ impl Postgres {
     }
 }
 
+/// Tenants share 64 locks, and so do endpoints, so that no batch can fill the server's lock table.
+fn shared_lock(id: i64) -> i64 {
+    id % 64
+}
+
 async fn call(client: &Client, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
     client.query_typed(sql, params).await?.iter().map(values::read_row).collect()
 }
@@ -97,7 +102,8 @@ impl Backend for Postgres {
             Lock::None => String::new(),
             Lock::Removal => ", pg_advisory_xact_lock(hookyard.removal_lock())".into(),
             Lock::Tenant(TenantId(id)) => format!(
-                ", pg_advisory_xact_lock_shared(hookyard.removal_lock()), pg_advisory_xact_lock(hookyard.tenant_lock({id}))"
+                ", pg_advisory_xact_lock_shared(hookyard.removal_lock()), pg_advisory_xact_lock(hookyard.tenant_lock({}))",
+                shared_lock(id)
             ),
         };
         let session = self.pool.session().await?;

@@ -94,6 +94,8 @@ CREATE INDEX messages_by_type ON hookyard.messages (tenant, type, id) WHERE type
 CREATE INDEX messages_by_event_id ON hookyard.messages (tenant, event_id, id) WHERE event_id IS NOT NULL;
 CREATE INDEX messages_by_standing ON hookyard.messages (tenant, standing, id) WHERE standing IS NOT NULL;
 
+CREATE VIEW hookyard.listing AS SELECT id, tenant, source IS NOT NULL AS received, source, type FROM hookyard.messages;
+
 CREATE TABLE hookyard.repeats (
     message uuid NOT NULL,
     tenant  bigint NOT NULL,

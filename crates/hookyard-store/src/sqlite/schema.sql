@@ -93,12 +93,36 @@ CREATE TABLE messages (
     sealed_payload BLOB NOT NULL,
     PRIMARY KEY (id, tenant)
 ) STRICT;
-CREATE INDEX messages_published ON messages (tenant, id) WHERE source IS NULL;
-CREATE INDEX messages_received ON messages (tenant, id) WHERE source IS NOT NULL;
-CREATE INDEX messages_by_source ON messages (tenant, source, id) WHERE source IS NOT NULL;
-CREATE INDEX messages_by_type ON messages (tenant, type, id) WHERE type IS NOT NULL;
 CREATE INDEX messages_by_event_id ON messages (tenant, event_id, id) WHERE event_id IS NOT NULL;
 CREATE INDEX messages_by_standing ON messages (tenant, standing, id) WHERE standing IS NOT NULL;
+
+-- The listing finds a tenant's messages by origin and by type. Indexes on messages would make each commit rewrite
+-- pages for every tenant in it. So new entries gather in unfiled, and move to filed a thousand at a time.
+CREATE TABLE unfiled (
+    id       BLOB PRIMARY KEY,
+    tenant   INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    source   TEXT,
+    type     TEXT
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE filed (
+    id       BLOB NOT NULL,
+    tenant   INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    source   TEXT,
+    type     TEXT,
+    PRIMARY KEY (tenant, received, id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX filed_by_source ON filed (tenant, source, id) WHERE source IS NOT NULL;
+CREATE INDEX filed_by_type ON filed (tenant, type, id) WHERE type IS NOT NULL;
+
+CREATE VIEW listing AS SELECT * FROM filed UNION ALL SELECT * FROM unfiled;
+
+CREATE TRIGGER unlist AFTER DELETE ON messages BEGIN
+    DELETE FROM unfiled WHERE id = old.id;
+    DELETE FROM filed WHERE tenant = old.tenant AND received = (old.source IS NOT NULL) AND id = old.id;
+END;
 
 -- How often a received message came again. latest is the id that was minted for the last repeat.
 CREATE TABLE repeats (

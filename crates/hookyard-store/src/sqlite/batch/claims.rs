@@ -61,12 +61,11 @@ impl Run<'_> {
         let room = pace.most_leased.map_or(Ok(usize::MAX), |most| self.room(claim.lane, most))?;
         let count = claim.count.min(room).min(pace.allowance(now * 1000));
         for mut row in self.due(Claim { count, ..*claim }, is_braked)? {
-            self.remove_delivery(&row, false, row.state.fence)?;
             row.state.status = DeliveryStatus::Delivering;
             row.state.fence += 1;
-            self.insert_delivery(&row, lease.duration)?;
             lease.deliveries.push(row);
         }
+        self.write_lease(&lease)?;
         if pace.spend(lease.deliveries.len(), now * 1000) {
             let sql = "UPDATE endpoints SET free_at_us = ?, probe_ms = ? WHERE id = ?";
             self.transaction.prepare_cached(sql)?.execute(params![
@@ -106,6 +105,19 @@ impl Run<'_> {
             Ok(is_ours.then_some((lease, pace)))
         });
         Ok(found.optional()?.flatten())
+    }
+
+    fn write_lease(&self, lease: &Lease) -> Result<()> {
+        let mut update = self.transaction.prepare_cached(
+            "UPDATE queue SET status = 'delivering', fence = ?, due_at = ?, worker = ?, not_before = NULL
+             WHERE message = ? AND tenant = ? AND ordinal = ?",
+        )?;
+        let (ends_at, worker) = ((self.now + lease.duration).millis(), &*self.batch.worker);
+        for DeliveryRow { id, lane, state, .. } in &lease.deliveries {
+            let message = id.message();
+            update.execute(params![state.fence, ends_at, worker, message.0.as_bytes(), lane.tenant.0, id.ordinal()])?;
+        }
+        Ok(())
     }
 
     /// How many more may be leased.

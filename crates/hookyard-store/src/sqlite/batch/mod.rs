@@ -15,7 +15,11 @@ use uuid::Uuid;
 
 use crate::{Batch, Committed, DeliveryRow, MessageRow, Publication, Published, Result, Transition};
 
+/// Each list of messages reads the unfiled entries whole.
+const MOST_UNFILED: i64 = 1000;
+
 pub(super) fn apply(transaction: &Connection, batch: &Batch) -> Result<Committed> {
+    file_entries_if_many(transaction)?;
     let mut run = Run::new(transaction, batch)?;
     Ok(Committed {
         published: batch.publications.iter().map(|each| run.publish(each)).collect::<Result<_>>()?,
@@ -24,6 +28,14 @@ pub(super) fn apply(transaction: &Connection, batch: &Batch) -> Result<Committed
         claimed: batch.claims.iter().map(|each| run.claim(each)).collect::<Result<_>>()?,
         held: run.held,
     })
+}
+
+fn file_entries_if_many(transaction: &Connection) -> Result<()> {
+    let unfiled: i64 = transaction.prepare_cached("SELECT count(*) FROM unfiled")?.query_row([], |row| row.get(0))?;
+    if unfiled >= MOST_UNFILED {
+        transaction.execute_batch("INSERT OR FAIL INTO filed SELECT * FROM unfiled; DELETE FROM unfiled")?;
+    }
+    Ok(())
 }
 
 /// One batch being applied. It holds the statements that run for nearly every message.
@@ -35,6 +47,7 @@ struct Run<'a> {
     types_version: i64,
     held: BTreeSet<DeliveryId>,
     insert_message: CachedStatement<'a>,
+    insert_entry: CachedStatement<'a>,
     insert_queued: CachedStatement<'a>,
     delete_queued: CachedStatement<'a>,
     insert_finished: CachedStatement<'a>,
@@ -52,6 +65,7 @@ impl<'a> Run<'a> {
             types_version: prepare("SELECT types_version FROM installation")?.query_row([], |row| row.get(0))?,
             held: BTreeSet::new(),
             insert_message: prepare("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?,
+            insert_entry: prepare("INSERT INTO unfiled VALUES (?1, ?2, ?3 IS NOT NULL, ?3, ?4)")?,
             insert_queued: prepare(
                 "INSERT INTO queue VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?,
@@ -108,6 +122,7 @@ impl<'a> Run<'a> {
             message.sealed_headers,
             message.sealed_payload,
         ])?;
+        self.insert_entry.execute(params![message.id.0.as_bytes(), tenant.0, message.source, message.event_type])?;
         for (id, route) in message.deliveries() {
             let row = route.row(tenant, id, message.size);
             let not_before = message.deliver_at.filter(|time| *time > self.now);
@@ -161,10 +176,6 @@ impl<'a> Run<'a> {
             ])?;
         }
         Ok(first)
-    }
-
-    fn insert_delivery(&mut self, row: &DeliveryRow, wait: Duration) -> Result<()> {
-        self.write_delivery(row, Some(self.now + wait), None)
     }
 
     fn write_delivery(
@@ -224,7 +235,7 @@ impl<'a> Run<'a> {
         if applies && transition.joins() {
             self.hold(transition.next.clone(), (!transition.wait.is_zero()).then(|| self.now + transition.wait))?;
         } else if applies {
-            self.insert_delivery(&transition.next, transition.wait)?;
+            self.write_delivery(&transition.next, Some(self.now + transition.wait), None)?;
         }
         if let Some(attempt) = &transition.attempt
             && (applies || transition.is_recorded_when_late())
