@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, DirBuilder, File, Permissions},
-    io::Write,
+    io::{self, Write},
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
@@ -35,21 +35,27 @@ impl DataDir {
                 let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
                 let _ = File::open(path.join("..")).and_then(|parent| parent.sync_all());
             }
-            std::io::Result::Ok(Self(path.to_owned()))
+            io::Result::Ok(Self(path.to_owned()))
         };
         create().with_context(|| format!("cannot make the data folder {}", path.display()))
     }
 
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
     pub(crate) fn database(&self) -> PathBuf {
-        self.0.join("hookyard.db")
+        self.file("hookyard.db")
     }
 
     pub(crate) fn key(&self, name: &str) -> Result<Option<Secret>> {
-        let path = self.0.join(name);
-        path.try_exists()
-            .with_context(|| format!("cannot read {}", path.display()))?
-            .then(|| read_key(&path))
-            .transpose()
+        let path = self.file(name);
+        let exists = path.try_exists().with_context(|| format!("cannot read {}", path.display()))?;
+        exists.then(|| read_key(&path)).transpose()
+    }
+
+    pub(crate) fn key_or_new(&self, name: &str) -> Result<Secret> {
+        self.key(name)?.map_or_else(|| self.new_key(name), Ok)
     }
 
     pub(crate) fn new_key(&self, name: &str) -> Result<Secret> {
@@ -58,13 +64,13 @@ impl DataDir {
     }
 
     pub(crate) fn promote_admin_key(&self) -> Result<()> {
-        let path = self.0.join(ADMIN_KEY);
-        let renamed = fs::rename(self.0.join(NEXT_ADMIN_KEY), &path).and_then(|()| File::open(&self.0)?.sync_all());
+        let path = self.file(ADMIN_KEY);
+        let renamed = fs::rename(self.file(NEXT_ADMIN_KEY), &path).and_then(|()| self.sync());
         renamed.with_context(|| format!("cannot replace {}", path.display()))
     }
 
     pub(crate) fn url(&self) -> Option<String> {
-        fs::read_to_string(self.0.join(URL)).ok().map(|url| url.trim().to_owned())
+        fs::read_to_string(self.file(URL)).ok().map(|url| url.trim().to_owned())
     }
 
     pub(crate) fn set_url(&self, url: &str) -> Result<()> {
@@ -83,24 +89,30 @@ impl DataDir {
 
     /// A server on the old data would send its unfinished deliveries a second time.
     pub(crate) fn check_not_moved(&self) -> Result<()> {
-        let mark = self.0.join(MOVED);
+        let mark = self.file(MOVED);
         ensure!(
             !mark.exists(),
-            "this installation was moved to PostgreSQL; set HOOKYARD_DATABASE_URL, or delete {} to go back to SQLite as it was",
+            "this installation was moved to PostgreSQL; set HOOKYARD_DATABASE_URL, \
+             or delete {} to go back to SQLite as it was",
             mark.display()
         );
         Ok(())
     }
 
+    /// Makes a new or renamed file outlast a power cut.
+    pub(crate) fn sync(&self) -> io::Result<()> {
+        File::open(&self.0)?.sync_all()
+    }
+
     /// Writes whole or not at all, and syncs: data must never be on disk before the key that seals it.
     pub(crate) fn write(&self, name: &str, line: &str) -> Result<()> {
-        let path = self.0.join(name);
+        let path = self.file(name);
         let write = || {
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
             writeln!(file, "{line}")?;
             file.as_file().sync_all()?;
             file.persist(&path)?;
-            File::open(&self.0)?.sync_all()
+            self.sync()
         };
         write().with_context(|| format!("cannot write {}", path.display()))
     }

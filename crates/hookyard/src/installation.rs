@@ -58,12 +58,12 @@ impl Installation {
             None if store.key_checks().await?.is_empty() => folder.new_key(MASTER_KEY)?,
             None => bail!(
                 "the data is sealed with a master key, and none is given; set HOOKYARD_MASTER_KEY or restore {}",
-                folder.0.join(MASTER_KEY).display()
+                folder.file(MASTER_KEY).display()
             ),
         };
         let admin_key = match admin_key {
             Some(given) => given,
-            None => folder.key(ADMIN_KEY)?.map_or_else(|| folder.new_key(ADMIN_KEY), Ok)?,
+            None => folder.key_or_new(ADMIN_KEY)?,
         };
         let previous_master_key = settings.database.previous_master_key()?.or(folder.key(PREVIOUS_MASTER_KEY)?);
         Ok(Self { store, admin_key, master_key, previous_master_key, folder: Some(folder) })

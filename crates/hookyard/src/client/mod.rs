@@ -8,6 +8,7 @@ use std::fmt::Display;
 
 use anyhow::{Context, Result, bail};
 use hookyard_signature::Secret;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, redirect::Policy};
 use serde_json::Value;
 
@@ -115,4 +116,9 @@ pub(crate) fn http_client(url: &str) -> Result<reqwest::Client> {
         http = http.no_proxy().tls_certs_only([]);
     }
     Ok(http.build()?)
+}
+
+/// Any text as one part of a path or a query.
+pub(crate) fn escaped(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }

@@ -1,3 +1,5 @@
+use base64::prelude::*;
+use hookyard_model::DeliveryStatus;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::{RawValue, to_raw_value};
@@ -39,6 +41,17 @@ impl Record {
                 self.get(name).or_else(joined).unwrap_or_else(|| json.into())
             }
         }
+    }
+
+    /// Whether this is a delivery that has ended.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.get("status").is_some_and(DeliveryStatus::is_finished)
+    }
+
+    /// The server gives it in base64 wherever its JSON is not exact.
+    pub(crate) fn payload(&self) -> Option<Vec<u8>> {
+        let decoded = self.get::<String>("payload_base64").and_then(|text| BASE64_STANDARD.decode(text).ok());
+        decoded.or_else(|| self.raw("payload").map(Into::into))
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::{
     catalogue::Entry,
     endpoint::{self, Fields},
-    flags::{Extent, InTenant, key},
+    flags::{Extent, InTenant},
+    parse,
 };
 use crate::{
     client::Client,
@@ -22,10 +23,10 @@ pub(super) enum AlertsCommand {
     /// Send alerts to a URL: a failing or disabled endpoint, dead letters, a backlog, a source that rejects
     Add {
         /// Where to post them
-        #[arg(value_name = "URL", value_parser = |url: &str| Target::try_from(url.to_owned()))]
+        #[arg(value_name = "URL", value_parser = parse::target)]
         target: Target,
         /// A key for the new endpoint
-        #[arg(long, value_name = "KEY", default_value = "alerts", value_parser = key)]
+        #[arg(long, value_name = "KEY", default_value = "alerts", value_parser = parse::key)]
         endpoint: String,
         #[command(flatten)]
         fields: Box<Fields>,

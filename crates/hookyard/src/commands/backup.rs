@@ -10,12 +10,11 @@ use bytesize::ByteSize;
 use clap::Args;
 use hookyard_engine::MasterKeys;
 use hookyard_store::{Store, copy_sqlite};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     Usage,
     data_dir::{DataDir, MASTER_KEY},
-    output::say,
+    output::{progress, say},
     settings::DatabaseSettings,
 };
 
@@ -74,7 +73,7 @@ impl Restore {
         let opens = keys.check(&store).await;
         store.close().await;
         opens?;
-        std::fs::rename(&partial, &database).and_then(|()| File::open(&folder.0)?.sync_all())?;
+        std::fs::rename(&partial, &database).and_then(|()| folder.sync())?;
         let how = if given.is_some() { " with the same master key" } else { "" };
         say(format_args!(
             "Restored to {shown}. Start the server{how}; it will send what was unfinished at the backup."
@@ -89,7 +88,7 @@ fn sqlite_folder(settings: &DatabaseSettings, tool: &str) -> Result<DataDir> {
 }
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
-    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{wide_bar} {percent}%")?);
+    let bar = progress::bar("{wide_bar} {percent}%");
     let copied = copy_sqlite(from, to, |pages, all| {
         bar.set_length(all);
         bar.set_position(pages);

@@ -1,13 +1,12 @@
 //! What is done alike to tenants, endpoints, sources and event types.
 
 use anyhow::{Result, ensure};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::flags::{InTenant, tenant_path};
 use crate::{
     Usage,
-    client::{Client, Record},
+    client::{Client, Record, escaped},
     output::Output,
 };
 
@@ -25,7 +24,7 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn event_type(client: &'a Client, name: &str) -> Self {
-        let path = format!("/v1/event-types/{}", utf8_percent_encode(name, NON_ALPHANUMERIC));
+        let path = format!("/v1/event-types/{}", escaped(name));
         Self { client, noun: "event-type", key: name.into(), path }
     }
 

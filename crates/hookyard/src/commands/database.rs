@@ -3,12 +3,11 @@
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use hookyard_store::{Progress, migrate_postgres, move_to_postgres};
-use indicatif::{ProgressBar, ProgressStyle};
 
-use super::say;
 use crate::{
     Usage,
     data_dir::{ADMIN_KEY, DataDir, MASTER_KEY},
+    output::{progress, say},
     settings::{CommonSettings, DatabaseSettings},
 };
 
@@ -46,8 +45,7 @@ impl MoveTo {
         let folder = DataDir(settings.data_dir);
         folder.check_in_use()?;
 
-        let bar =
-            ProgressBar::new(0).with_style(ProgressStyle::with_template("{msg:<12} {wide_bar} {pos}/{len} rows")?);
+        let bar = progress::bar("{msg:<12} {wide_bar} {pos}/{len} rows");
         let report = |Progress { table, copied, rows }| {
             if copied == 0 {
                 bar.set_message(table);
@@ -65,8 +63,8 @@ impl MoveTo {
 
         say("\nEvery count matches. Start each node with HOOKYARD_DATABASE_URL and the same two keys as before.");
         for (variable, name) in [("HOOKYARD_MASTER_KEY_FILE", MASTER_KEY), ("HOOKYARD_ADMIN_KEY_FILE", ADMIN_KEY)] {
-            if folder.0.join(name).exists() {
-                say(format_args!("  {variable}={}", folder.0.join(name).display()));
+            if folder.file(name).exists() {
+                say(format_args!("  {variable}={}", folder.file(name).display()));
             }
         }
         Ok(())

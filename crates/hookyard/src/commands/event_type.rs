@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{
     catalogue::Entry,
-    flags::{self, Extent, given},
+    flags::{Extent, given},
+    parse,
 };
 use crate::{client::Client, output::Output};
 
@@ -37,10 +38,10 @@ pub(super) struct Fields {
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
     /// The JSON Schema that payloads must meet, or @FILE; null for none
-    #[arg(long, value_name = "JSON", value_parser = flags::json)]
+    #[arg(long, value_name = "JSON", value_parser = parse::json)]
     schema: Option<Value>,
     /// A payload, or @FILE; may be repeated. They replace those that it has
-    #[arg(long = "example", value_name = "JSON", value_parser = flags::json)]
+    #[arg(long = "example", value_name = "JSON", value_parser = parse::json)]
     examples: Vec<Value>,
 }
 

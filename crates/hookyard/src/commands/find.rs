@@ -6,10 +6,7 @@ use hookyard_model::DeliveryId;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{
-    flags::{key, tenant_path},
-    job,
-};
+use super::{flags::tenant_path, job, parse};
 use crate::{Usage, client::Client, output::indented};
 
 #[derive(Args)]
@@ -17,7 +14,7 @@ pub(super) struct Lookup {
     /// One of Hookyard's ids, a provider's or a publisher's event id, or an idempotency key
     id: String,
     /// Look only in this tenant [default: in all]
-    #[arg(long, value_parser = key)]
+    #[arg(long, value_parser = parse::key)]
     tenant: Option<String>,
 }
 

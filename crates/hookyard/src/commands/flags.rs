@@ -1,70 +1,23 @@
-//! Flags that several commands have, and how their values are written.
+//! Flags that several commands have.
 
 use std::{
     fmt::Display,
     io::{IsTerminal, stdin},
     num::NonZeroUsize,
-    time::Duration,
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use hookyard_model::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::parse;
 use crate::{
     Usage,
     client::{Call, Pages},
     output::note,
-    text_file,
 };
-
-/// The key of a tenant, an endpoint or a source, which goes into a path.
-pub(super) fn key(text: &str) -> Result<String, String> {
-    hookyard_model::check_key("", text).map(|()| text.to_owned()).map_err(|invalid| invalid.problem)
-}
-
-pub(super) fn seconds(text: &str) -> Result<u32, &'static str> {
-    let whole = humantime::parse_duration(text.trim()).ok().filter(|duration| duration.subsec_nanos() == 0);
-    whole.and_then(|duration| duration.as_secs().try_into().ok()).ok_or("expected a time such as 30s, 2h or 7d")
-}
-
-pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
-    seconds(text).map(|seconds| Duration::from_secs(seconds.into()))
-}
-
-pub(super) fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let ago =
-        seconds(text).map(|seconds| Timestamp::from_millis(Timestamp::now().millis() - i64::from(seconds) * 1000));
-    let mend = "expected how long ago, such as 2h, or a time with its offset, such as 2027-01-31T09:30:00Z";
-    ago.or_else(|_| Timestamp::try_from(text.trim().to_owned())).map_err(|_| mend)
-}
-
-pub(super) fn future_moment(text: &str) -> Result<Timestamp, &'static str> {
-    let mend = "expected how long from now, such as 2h, or a time with its offset, such as 2027-01-31T09:30:00Z";
-    let ahead = duration(text).map(|duration| Timestamp::now() + duration);
-    ahead.or_else(|_| Timestamp::try_from(text.trim().to_owned())).map_err(|_| mend)
-}
-
-pub(super) fn file_text(path: &str) -> std::io::Result<String> {
-    text_file::read(path)
-}
-
-/// JSON, or `@FILE` for a file of it.
-pub(super) fn json(argument: &str) -> Result<Value, String> {
-    let text =
-        argument.strip_prefix('@').map_or_else(|| Ok(argument.into()), file_text).map_err(|why| why.to_string())?;
-    serde_json::from_str(&text).map_err(|why| format!("is not JSON, nor @FILE of it: {why}"))
-}
-
-/// JSON where it is that, and otherwise text.
-pub(super) fn json_or_text(text: &str) -> Result<Value, String> {
-    match serde_json::from_str(text) {
-        Err(why) if text.trim_start().starts_with(['{', '[']) => Err(format!("is not JSON: {why}")),
-        parsed => Ok(parsed.unwrap_or_else(|_| text.into())),
-    }
-}
 
 pub(super) fn tenant_path(tenant: &str, rest: impl Display) -> String {
     format!("/v1/tenants/{tenant}{rest}")
@@ -78,7 +31,7 @@ pub(super) fn tenant_flag(tenant: &str) -> String {
 #[derive(Args)]
 pub(super) struct InTenant {
     /// The tenant's key
-    #[arg(long, global = true, default_value = "default", value_parser = key)]
+    #[arg(long, global = true, default_value = "default", value_parser = parse::key)]
     pub(super) tenant: String,
 }
 
@@ -111,10 +64,10 @@ impl Reach {
 #[derive(Args, Serialize)]
 pub(super) struct Period {
     /// From this time on: how long ago, such as 2h, or RFC 3339
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = parse::past_moment)]
     pub(super) since: Option<Timestamp>,
     /// Before this time
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = parse::past_moment)]
     pub(super) until: Option<Timestamp>,
 }
 
@@ -145,16 +98,13 @@ pub(super) struct Consent {
 impl Consent {
     /// Asks on a terminal. Elsewhere it takes `--yes`.
     pub(super) fn require(&self, deed: impl Display) -> Result<()> {
-        let unattended = Usage(format!("this would {deed}; give --yes to go ahead"));
-        ensure!(self.yes || stdin().is_terminal(), unattended);
         if self.yes {
             return Ok(());
         }
+        ensure!(stdin().is_terminal(), Usage(format!("this would {deed}; give --yes to go ahead")));
         note(format_args!("This will {deed}. It cannot be undone. Go ahead? [y/N]"));
         let answer = stdin().lines().next().transpose()?.unwrap_or_default();
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            bail!("nothing was changed");
-        }
+        ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
         Ok(())
     }
 }
@@ -166,13 +116,8 @@ pub(super) struct OtherFields {
     #[arg(long)]
     name: Option<String>,
     /// Any field of the API, as in 'metadata={"team": "billing"}'; null resets it. May be repeated
-    #[arg(long, value_name = "FIELD=JSON", value_parser = assignment)]
+    #[arg(long, value_name = "FIELD=JSON", value_parser = parse::assignment)]
     set: Vec<(String, Value)>,
-}
-
-fn assignment(text: &str) -> Result<(String, Value), String> {
-    let (field, value) = text.split_once('=').ok_or("expected FIELD=JSON, as in timeout_seconds=30")?;
-    Ok((field.trim().replace('-', "_"), json_or_text(value)?))
 }
 
 impl OtherFields {

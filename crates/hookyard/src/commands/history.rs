@@ -1,14 +1,16 @@
-//! Lists of what has happened: messages, the inbox, deliveries and the audit log.
+//! Lists of what has happened: messages, the inbox and deliveries.
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
-use serde::Serialize;
+use clap::Args;
 use serde_json::{Value, json};
 
-use super::flags::{Extent, InTenant, Period, Reach, key};
+use super::{
+    flags::{Extent, InTenant, Period, Reach},
+    parse,
+};
 use crate::{
     client::{Call, Client, Pages},
-    output::{Output, export},
+    output::Output,
 };
 
 /// What the lists of published and of received messages have in common.
@@ -58,7 +60,7 @@ pub(super) struct Inbox {
     ])]
     status: Option<String>,
     /// Only from this source
-    #[arg(long, value_name = "KEY", value_parser = key)]
+    #[arg(long, value_name = "KEY", value_parser = parse::key)]
     source: Option<String>,
     #[command(flatten)]
     list: MessageList,
@@ -75,7 +77,7 @@ impl Inbox {
 #[derive(Args)]
 pub(super) struct DeliveryFilter {
     /// Only to this endpoint
-    #[arg(long, value_name = "KEY", value_parser = key)]
+    #[arg(long, value_name = "KEY", value_parser = parse::key)]
     pub(super) endpoint: Option<String>,
     #[command(flatten)]
     pub(super) period: Period,
@@ -110,46 +112,5 @@ pub(super) struct Deliveries {
 impl Deliveries {
     pub(super) async fn list(self, client: &Client, out: Output) -> Result<()> {
         self.filter.print(client, self.status.as_deref(), self.extent, out).await
-    }
-}
-
-#[derive(Subcommand)]
-pub(super) enum AuditCommand {
-    /// List who changed, replayed or read what
-    List {
-        #[command(flatten)]
-        filter: AuditFilter,
-        #[command(flatten)]
-        extent: Extent,
-    },
-    /// Print every entry that matches, as JSON lines
-    Export(AuditFilter),
-}
-
-#[derive(Args, Serialize)]
-pub(super) struct AuditFilter {
-    /// Only in this tenant [default: in all]
-    #[arg(long, value_parser = key)]
-    tenant: Option<String>,
-    /// Only by this actor, as the list names it
-    #[arg(long)]
-    actor: Option<String>,
-    /// Only this action, such as endpoint.update or payload.read
-    #[arg(long)]
-    action: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    period: Period,
-}
-
-impl AuditCommand {
-    pub(super) async fn run(self, client: &Client, out: Output) -> Result<()> {
-        let list = |filter: AuditFilter| client.get("/v1/audit").query(json!(filter));
-        match self {
-            Self::List { filter, extent } => {
-                out.list(extent.of(list(filter)), &["at", "actor", "action", "tenant", "subject", "detail"]).await
-            }
-            Self::Export(filter) => export(list(filter).pages(None), "entry", |entry| entry).await,
-        }
     }
 }

@@ -4,7 +4,6 @@ use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use hookyard_model::DeliveryStatus;
 use serde_json::json;
 
 use super::{
@@ -64,10 +63,6 @@ impl Ignore {
     }
 }
 
-pub(super) fn is_finished(delivery: &Record) -> bool {
-    delivery.get("status").is_some_and(DeliveryStatus::is_finished)
-}
-
 pub(super) async fn cancel(lookup: Lookup, client: &Client, out: Output) -> Result<()> {
     let found = lookup.one(client).await?;
     let targets = match found.kind {
@@ -75,7 +70,7 @@ pub(super) async fn cancel(lookup: Lookup, client: &Client, out: Output) -> Resu
         Kind::Delivery => vec![found.clone()],
         _ => {
             let message = client.get(found.message()?.path()).without_payloads().record().await?;
-            let unfinished = message.records("deliveries").into_iter().filter(|delivery| !is_finished(delivery));
+            let unfinished = message.records("deliveries").into_iter().filter(|delivery| !delivery.is_finished());
             unfinished.map(|delivery| found.delivery(delivery.text("id"))).collect()
         }
     };

@@ -6,10 +6,13 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::flags::{Consent, Extent, given, key, seconds};
+use super::{
+    flags::{Extent, given},
+    parse,
+};
 use crate::{
     client::{Client, Record},
-    output::{Output, counted, note, progress, set_total, span},
+    output::{Output, counted, note, progress},
 };
 
 const POLL: Duration = Duration::from_millis(200);
@@ -34,7 +37,7 @@ pub(super) enum JobCommand {
 #[derive(Args)]
 pub(super) struct Named {
     /// As in `job list`
-    #[arg(value_parser = key)]
+    #[arg(value_parser = parse::key)]
     id: String,
 }
 
@@ -92,9 +95,11 @@ impl Following {
 }
 
 async fn wait(client: &Client, mut job: Record, out: Output) -> Result<()> {
-    let (id, bar) = (job.text("id"), progress());
+    let (id, bar) = (job.text("id"), progress::counter());
     while job.text("status") == "running" {
-        job.get("total").into_iter().for_each(|total| set_total(&bar, total));
+        if let Some(total) = job.get("total") {
+            progress::set_total(&bar, total);
+        }
         bar.set_position(job.count("examined"));
         bar.set_message(summary(&job));
         tokio::time::sleep(POLL).await;
@@ -121,33 +126,4 @@ fn summary(job: &Record) -> String {
         text += &format!(". Passed over {} (disabled or deleted)", counted(skipped, "endpoint"));
     }
     text + "."
-}
-
-#[derive(Args)]
-pub(super) struct Cleanup {
-    /// Only in this tenant [default: in all]
-    #[arg(long, value_parser = key)]
-    tenant: Option<String>,
-    /// Remove what is older than this, such as 7d [default: each tenant's retention]
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
-    older_than: Option<u32>,
-    /// Count what would be removed, and remove nothing
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    consent: Consent,
-    #[command(flatten)]
-    following: Following,
-}
-
-impl Cleanup {
-    pub(super) async fn run(self, client: &Client, out: Output) -> Result<()> {
-        if let Some(seconds) = self.older_than.filter(|_| !self.dry_run) {
-            let (age, whose) = (span(Duration::from_secs(seconds.into())), self.tenant.as_deref());
-            let whose = whose.unwrap_or("every tenant");
-            self.consent.require(format_args!("remove the finished messages of {whose} that are older than {age}"))?;
-        }
-        let request = json!({"tenant": self.tenant, "older_than_seconds": self.older_than, "dry_run": self.dry_run});
-        self.following.start(client, "/v1/cleanup", request, out).await
-    }
 }

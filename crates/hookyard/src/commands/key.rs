@@ -6,7 +6,10 @@ use hookyard_signature::Secret;
 use reqwest::StatusCode;
 use serde_json::json;
 
-use super::flags::{Extent, given, key, seconds};
+use super::{
+    flags::{Extent, given},
+    parse,
+};
 use crate::{
     client::{Client, Record, unless},
     data_dir::{ADMIN_KEY, DataDir, NEXT_ADMIN_KEY},
@@ -28,19 +31,19 @@ pub(super) enum KeyCommand {
         #[arg(value_delimiter = ',', value_parser = SCOPES)]
         scopes: Vec<String>,
         /// Bind it to this tenant [default: it reaches all]
-        #[arg(long, value_parser = key)]
+        #[arg(long, value_parser = parse::key)]
         tenant: Option<String>,
     },
     /// Revoke a key
     Revoke {
         /// As in `key list`
-        #[arg(value_parser = key)]
+        #[arg(value_parser = parse::key)]
         id: String,
     },
     /// Replace the admin key on every node
     RotateAdmin {
         /// How long the old one goes on working
-        #[arg(long, value_name = "TIME", default_value = "0s", value_parser = seconds)]
+        #[arg(long, value_name = "TIME", default_value = "0s", value_parser = parse::seconds)]
         overlap: u32,
     },
 }
@@ -86,7 +89,7 @@ async fn rotate(client: &Client, overlap: u32, secret: Option<&Secret>) -> Resul
 
 /// The new key is on disk before the server hears of it, and a run that was cut short is finished by the next.
 async fn rotate_in_folder(client: &Client, folder: &DataDir, overlap: u32, out: Output) -> Result<()> {
-    let next = folder.key(NEXT_ADMIN_KEY)?.map_or_else(|| folder.new_key(NEXT_ADMIN_KEY), Ok)?;
+    let next = folder.key_or_new(NEXT_ADMIN_KEY)?;
     let finish = async {
         let known = client.with_key(next.clone()).get("/v1/keys").query(json!({"limit": 1})).bytes().await;
         if unless(StatusCode::UNAUTHORIZED, known)?.is_none() {
@@ -94,9 +97,9 @@ async fn rotate_in_folder(client: &Client, folder: &DataDir, overlap: u32, out: 
         }
         folder.promote_admin_key()
     };
-    let waiting = folder.0.join(NEXT_ADMIN_KEY);
+    let waiting = folder.file(NEXT_ADMIN_KEY);
     finish.await.with_context(|| format!("the new key waits in {}; run this again to finish", waiting.display()))?;
-    let file = folder.0.join(ADMIN_KEY).display().to_string();
+    let file = folder.file(ADMIN_KEY).display().to_string();
     let text = format!("The new admin key is in {file}. Update any copy of the old one, as in HOOKYARD_ADMIN_KEY.");
     out.either(&json!({"file": file}), text)
 }

@@ -4,7 +4,10 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::flags::{Extent, InTenant, given, seconds};
+use super::{
+    flags::{Extent, InTenant, given},
+    parse,
+};
 use crate::{client::Client, output::Output};
 
 pub(super) async fn console(client: &Client, out: Output) -> Result<()> {
@@ -31,7 +34,7 @@ enum Action {
         #[arg(long)]
         read_only: bool,
         /// How long it works [default: 24h]
-        #[arg(long, value_name = "TIME", value_parser = seconds)]
+        #[arg(long, value_name = "TIME", value_parser = parse::seconds)]
         expires_in: Option<u32>,
     },
     /// List the links that still work

@@ -53,12 +53,9 @@ async fn in_folder(store: &Store, folder: &DataDir) -> Result<()> {
     }
     MasterKeys::new(&current, Some(&previous))?.rotate(store).await?;
 
-    let retired = folder.0.join(format!("master.key.retired-{}", Timestamp::now().millis()));
-    std::fs::rename(folder.0.join(PREVIOUS_MASTER_KEY), &retired)?;
-    say(format_args!(
-        "The new master key is {}. Keep a copy of it somewhere else.",
-        folder.0.join(MASTER_KEY).display()
-    ));
+    let retired = folder.file(&format!("master.key.retired-{}", Timestamp::now().millis()));
+    std::fs::rename(folder.file(PREVIOUS_MASTER_KEY), &retired)?;
+    say(format_args!("The new master key is {}. Keep a copy of it somewhere else.", folder.file(MASTER_KEY).display()));
     say(format_args!("The old one is {}. Only backups from before need it.", retired.display()));
     Ok(())
 }

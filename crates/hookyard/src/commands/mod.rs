@@ -2,8 +2,10 @@
 
 mod alerts;
 mod apply;
+mod audit;
 pub(crate) mod backup;
 mod catalogue;
+mod cleanup;
 pub(crate) mod database;
 mod dead_letters;
 mod doctor;
@@ -21,6 +23,7 @@ mod listen;
 pub(crate) mod master_key;
 pub(crate) mod offline;
 pub(crate) mod outbox;
+mod parse;
 mod replay;
 mod sample;
 mod send;
@@ -118,12 +121,12 @@ pub(crate) enum ClientCommand {
     Alerts(alerts::AlertsCommand),
     /// Read the audit log
     #[command(subcommand)]
-    Audit(history::AuditCommand),
+    Audit(audit::AuditCommand),
     /// Watch or cancel bulk replays, purges and cleanups
     #[command(subcommand, alias = "jobs")]
     Job(job::JobCommand),
     /// Remove old, finished messages now
-    Cleanup(job::Cleanup),
+    Cleanup(cleanup::Cleanup),
     /// Check the installation, and say how to mend what is wrong; exit 1 if anything is
     Doctor,
 }

@@ -12,7 +12,7 @@ use clap::Args;
 use hookyard_model::Timestamp;
 use hookyard_signature::{Draft, Request, Scheme, Secret, Trust};
 
-use super::sample::new_event_id;
+use super::{parse, sample::new_event_id};
 use crate::{
     Usage,
     output::{note, printable, say},
@@ -28,7 +28,7 @@ struct RequestFlags {
     #[arg(long = "secret", value_name = "SECRET", required = true, allow_hyphen_values = true)]
     secrets: Vec<Secret>,
     /// A header of the request; may be repeated
-    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = header)]
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = parse::header)]
     headers: Vec<(HeaderName, HeaderValue)>,
     /// The public URL with its query, for schemes that sign it
     #[arg(long)]
@@ -36,13 +36,6 @@ struct RequestFlags {
     /// The time to go by, in Unix seconds [default: now]
     #[arg(long, value_name = "UNIX", value_parser = clap::value_parser!(i64).range(0..1 << 40))]
     now: Option<i64>,
-}
-
-pub(super) fn header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
-    let read = |(name, value): (&str, &str)| {
-        Some((name.trim().parse().ok()?, HeaderValue::from_bytes(value.trim().as_bytes()).ok()?))
-    };
-    text.split_once(':').and_then(read).ok_or("expected 'Name: value'")
 }
 
 impl RequestFlags {

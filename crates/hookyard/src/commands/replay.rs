@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::{
     find::{Found, Kind, Lookup},
-    flags::{duration, tenant_path},
+    flags::tenant_path,
+    parse,
 };
 use crate::{
     client::{Client, Record},
@@ -31,7 +32,7 @@ pub(super) struct Replay {
     #[arg(long)]
     force: bool,
     /// How long to wait for the attempt [default: the endpoint's timeout and 30s; 10s for a pull endpoint]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse::duration)]
     wait: Option<Duration>,
     /// Return once it is queued
     #[arg(long, conflicts_with = "wait")]

@@ -1,7 +1,6 @@
 //! The whole story of one message or delivery.
 
 use anyhow::Result;
-use base64::prelude::*;
 use clap::Args;
 
 use super::find::{Found, Kind, Lookup};
@@ -61,7 +60,7 @@ fn as_text(story: &Record) -> String {
     let facts = story.clone().without(&["id", "headers", "payload", "payload_base64", "deliveries"]);
     let mut parts = vec![section(&format!("Message {}", story.text("id")), &fields(&facts))];
     parts.extend(story.get("headers").map(|headers| section("Headers", &fields(&headers))));
-    parts.extend(payload(story).map(|payload| section("Payload", &preview(&payload, &story.text("id")))));
+    parts.extend(story.payload().map(|payload| section("Payload", &preview(&payload, &story.text("id")))));
     parts.extend(story.records("deliveries").into_iter().map(delivery));
     parts.join("\n\n")
 }
@@ -78,12 +77,6 @@ fn delivery(delivery: Record) -> String {
 
 fn section(title: &str, body: &str) -> String {
     format!("{title}\n{}", indented(body))
-}
-
-/// The payload in an answer, which has it in base64 wherever its JSON is not exact.
-pub(super) fn payload(record: &Record) -> Option<Vec<u8>> {
-    let decoded = || BASE64_STANDARD.decode(record.get::<String>("payload_base64")?).ok();
-    decoded().or_else(|| record.raw("payload").map(Into::into))
 }
 
 fn preview(payload: &[u8], id: &str) -> String {

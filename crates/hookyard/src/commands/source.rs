@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{
     catalogue::Entry,
-    flags::{Extent, InTenant, OtherFields, key, seconds, tenant_flag},
+    flags::{Extent, InTenant, OtherFields, tenant_flag},
+    parse,
 };
 use crate::{
     Usage,
@@ -49,7 +50,7 @@ const STATUSES: [&str; 2] = ["active", "disabled"];
 #[derive(Args)]
 struct Named {
     /// The source's key, which is part of its URL
-    #[arg(value_name = "KEY", value_parser = key)]
+    #[arg(value_name = "KEY", value_parser = parse::key)]
     source: String,
 }
 
@@ -70,7 +71,7 @@ struct Fields {
     #[arg(long, value_name = "TOKEN", allow_hyphen_values = true)]
     verify_token: Option<Secret>,
     /// How old a signed time may be, such as 10m
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", value_parser = parse::seconds)]
     tolerance: Option<u32>,
     /// A network that requests must come from; may be repeated
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
@@ -105,7 +106,7 @@ struct Add {
     #[command(flatten)]
     fields: Fields,
     /// Forward events to your own handler, signed as the provider would sign them
-    #[arg(long, value_name = "URL", value_parser = |url: &str| Target::try_from(url.to_owned()))]
+    #[arg(long, value_name = "URL", value_parser = parse::target)]
     forward: Option<Target>,
     /// Keep events for a consumer to claim
     #[arg(long)]

@@ -12,10 +12,7 @@ use reqwest::{Method, StatusCode, header::DATE};
 use serde_json::json;
 use tokio::signal::unix::SignalKind;
 
-use super::{
-    flags::{InTenant, key, moment},
-    intervene::is_finished,
-};
+use super::{flags::InTenant, parse};
 use crate::{
     client::{Client, Record, unless},
     output::{Output, joined, note},
@@ -38,16 +35,16 @@ pub(super) struct Tail {
     #[arg(long = "type", value_name = "TYPE")]
     event_type: Option<String>,
     /// Only what this source receives
-    #[arg(long, value_name = "KEY", value_parser = key)]
+    #[arg(long, value_name = "KEY", value_parser = parse::key)]
     source: Option<String>,
     /// Only deliveries to this endpoint
-    #[arg(long, value_name = "KEY", value_parser = key)]
+    #[arg(long, value_name = "KEY", value_parser = parse::key)]
     endpoint: Option<String>,
     /// Only failed attempts and refused requests
     #[arg(long)]
     failures: bool,
     /// Begin in the past: how long ago, such as 5m, or RFC 3339 [default: now]
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = parse::past_moment)]
     since: Option<Timestamp>,
     #[command(flatten)]
     tenant: InTenant,
@@ -152,7 +149,7 @@ impl Tail {
             let (status, state) = (delivery.text("status"), joined(delivery, &["status", "attempt_count"]));
             let is_wanted = match status.as_str() {
                 "failed" | "retry_scheduled" => true,
-                _ => is_finished(delivery) && !self.failures,
+                _ => delivery.is_finished() && !self.failures,
             };
             if is_wanted && message.told.insert(delivery.text("id"), state.clone()) != Some(state) {
                 let at = delivery.get("finished_at").unwrap_or_else(Timestamp::now);
@@ -160,7 +157,7 @@ impl Tail {
                 out.event(&delivery.clone().with("event", "delivery"), format_args!("{at}  {facts}"))?;
             }
         }
-        Ok(!deliveries.iter().all(is_finished))
+        Ok(!deliveries.iter().all(Record::is_finished))
     }
 }
 

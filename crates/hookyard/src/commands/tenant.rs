@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{
     catalogue::Entry,
-    flags::{Consent, Extent, OtherFields, key, seconds},
+    flags::{Consent, Extent, OtherFields},
+    parse,
 };
 use crate::{client::Client, output::Output};
 
@@ -30,7 +31,7 @@ pub(super) enum TenantCommand {
 #[derive(Args)]
 pub(super) struct Named {
     /// The tenant's key
-    #[arg(value_name = "KEY", value_parser = key)]
+    #[arg(value_name = "KEY", value_parser = parse::key)]
     tenant: String,
 }
 
@@ -39,7 +40,7 @@ pub(super) struct Fields {
     #[command(flatten)]
     named: Named,
     /// How long its messages are kept, such as 7d [default: the installation's]
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", value_parser = parse::seconds)]
     retention: Option<u32>,
     #[command(flatten)]
     others: OtherFields,

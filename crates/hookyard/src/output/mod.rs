@@ -1,12 +1,13 @@
 //! What the command line prints: data on standard output, for people or as JSON, and remarks on standard error.
 
+pub(crate) mod progress;
 mod stream;
 mod text;
 
-use std::{fmt::Display, io::IsTerminal, time::Duration};
+use std::{fmt::Display, io::IsTerminal};
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use serde::Serialize;
 
 pub(crate) use self::{
@@ -86,7 +87,7 @@ async fn array(pages: &mut Pages<'_>) -> Result<()> {
 /// Prints a whole list as JSON lines, each as `prepare` leaves it.
 pub(crate) async fn export(mut pages: Pages<'_>, noun: &str, prepare: fn(Record) -> Record) -> Result<()> {
     // Lines that scroll by are progress enough.
-    let bar = if std::io::stdout().is_terminal() { ProgressBar::hidden() } else { progress() };
+    let bar = if std::io::stdout().is_terminal() { ProgressBar::hidden() } else { progress::counter() };
     while let Some(page) = pages.next().await? {
         bar.inc(page.len() as u64);
         let lines = page.into_iter().map(|record| Ok(serde_json::to_string(&prepare(record))? + "\n"));
@@ -95,20 +96,4 @@ pub(crate) async fn export(mut pages: Pages<'_>, noun: &str, prepare: fn(Record)
     bar.finish_and_clear();
     note(format_args!("Exported {}.", counted(bar.position(), noun)));
     Ok(())
-}
-
-/// A count on standard error, if that is a terminal. [`set_total`] makes it a bar.
-pub(crate) fn progress() -> ProgressBar {
-    let bar = ProgressBar::new_spinner().with_style(style("{spinner} {human_pos} so far {msg}"));
-    bar.enable_steady_tick(Duration::from_millis(100));
-    bar
-}
-
-pub(crate) fn set_total(bar: &ProgressBar, total: u64) {
-    bar.set_style(style("{wide_bar} {human_pos}/{human_len} {msg}"));
-    bar.set_length(total);
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the template is valid")
 }

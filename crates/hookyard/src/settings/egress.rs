@@ -5,7 +5,7 @@ use clap::{ArgAction, Args, builder::BoolishValueParser};
 use hookyard_engine::{Guard, HostPattern, Proxy, Roots};
 
 use super::{
-    given_secret,
+    secrets::given_secret,
     values::{List, Networks},
 };
 use crate::{Usage, text_file};

@@ -1,5 +1,6 @@
 //! Every setting, declared once as a flag.
 
+mod defaults;
 mod egress;
 #[cfg(test)]
 mod fuzz;
@@ -7,27 +8,31 @@ mod layers;
 mod limits;
 mod operation;
 mod portal;
+mod secrets;
 mod values;
 
-use std::{
-    net::SocketAddr,
-    num::NonZeroU16,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{net::SocketAddr, num::NonZeroU16, path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, ensure};
-use clap::{ArgAction, Args, builder::BoolishValueParser};
-use hookyard_engine::{MIN_KEY_CHARS, Role};
-use hookyard_model::{EndpointDefaults, RetryPolicy, Signatures};
+use anyhow::Result;
+use clap::{Args, builder::BoolishValueParser};
+use hookyard_engine::Role;
+use hookyard_model::EndpointDefaults;
 use hookyard_relay::Outbox;
 use hookyard_signature::Secret;
 use ipnet::IpNet;
 
-use self::{egress::EgressSettings, limits::LimitSettings, portal::PortalSettings, values::Networks};
+use self::{
+    defaults::DefaultSettings,
+    egress::EgressSettings,
+    limits::LimitSettings,
+    portal::PortalSettings,
+    secrets::{given_key, given_secret},
+    values::Networks,
+};
 pub(crate) use self::{
     layers::resolve,
     operation::{LogFormat, OperationSettings},
+    secrets::read_key,
 };
 use crate::Usage;
 
@@ -137,25 +142,6 @@ pub(crate) struct ServerSettings {
     pub(crate) limits: LimitSettings,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Defaults for endpoints")]
-struct DefaultSettings {
-    /// For endpoints saved from now on: names with commas between, or JSON [default: standard]
-    #[arg(long, value_name = "FORMAT", value_parser = values::signatures)]
-    default_signature: Option<Signatures>,
-    /// For a whole attempt
-    #[arg(long, value_name = "SECONDS", default_value_t = EndpointDefaults::default().timeout_seconds,
-          value_parser = clap::value_parser!(u32).range(1..=300))]
-    default_timeout_seconds: u32,
-    /// quick, aggressive, or JSON [default: 24 attempts, 5 s to 6 h apart]
-    #[arg(long, value_name = "POLICY", value_parser = values::retry)]
-    default_retry: Option<RetryPolicy>,
-    /// Retry a 4xx too
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_value = "false",
-          default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    default_retry_client_errors: bool,
-}
-
 impl CommonSettings {
     pub(crate) fn admin_key(&self) -> Result<Option<Secret>> {
         given_key("the admin key", self.admin_key.as_deref(), self.admin_key_file.as_deref())
@@ -199,12 +185,7 @@ impl ServerSettings {
     }
 
     pub(crate) fn endpoint_defaults(&self) -> EndpointDefaults {
-        EndpointDefaults {
-            signature: self.defaults.default_signature.clone().unwrap_or_default(),
-            timeout_seconds: self.defaults.default_timeout_seconds,
-            retry: self.defaults.default_retry.clone().unwrap_or_default(),
-            retry_client_errors: self.defaults.default_retry_client_errors,
-        }
+        self.defaults.for_engine()
     }
 
     /// Everything on disk that may hold one of our own keys.
@@ -229,36 +210,4 @@ impl ServerSettings {
             idle_timeout: self.limits.idle_timeout,
         })
     }
-}
-
-fn trimmed(text: &str) -> Secret {
-    Secret::new(Secret::new(text).expose().trim())
-}
-
-fn read_secret(path: &Path) -> Result<Secret> {
-    Ok(trimmed(&std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?))
-}
-
-fn given_secret(text: Option<&str>, file: Option<&Path>) -> Result<Option<Secret>> {
-    Ok(text.map(trimmed).or(file.map(read_secret).transpose()?))
-}
-
-fn given_key(name: &str, text: Option<&str>, file: Option<&Path>) -> Result<Option<Secret>> {
-    match text {
-        Some(text) => checked_key(name, trimmed(text)).map(Some),
-        None => file.map(read_key).transpose(),
-    }
-}
-
-pub(crate) fn read_key(path: &Path) -> Result<Secret> {
-    checked_key(&format!("the key in {}", path.display()), read_secret(path)?)
-}
-
-fn checked_key(name: &str, key: Secret) -> Result<Secret> {
-    let usable = key.expose().chars().count() >= MIN_KEY_CHARS && !key.expose().contains(char::is_control);
-    ensure!(
-        usable,
-        Usage(format!("{name} must be one line of {MIN_KEY_CHARS} characters or more; try `openssl rand -hex 32`"))
-    );
-    Ok(key)
 }

@@ -6,7 +6,7 @@ use hookyard_engine::Tracing;
 use hookyard_model::{Headers, HealthPolicy};
 use tracing::level_filters::LevelFilter;
 
-use super::{given_secret, values};
+use super::{secrets::given_secret, values};
 use crate::Usage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

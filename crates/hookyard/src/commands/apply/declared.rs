@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::toml_file::{File, to_json};
-use crate::{Usage, commands::flags};
+use crate::{
+    Usage,
+    commands::parse,
+    toml_file::{File, to_json},
+};
 
 const LISTS: [&str; 2] = ["sources", "endpoints"];
 
@@ -28,7 +31,7 @@ impl<'a> Item<'a> {
     /// The entries of this table, which are named by keys.
     fn keyed(&self) -> Result<Vec<(&'a str, Self)>, Usage> {
         let entries = self.entries()?;
-        entries.iter().try_for_each(|(key, item)| flags::key(key).map(drop).map_err(|why| item.blame(&why)))?;
+        entries.iter().try_for_each(|(key, item)| parse::key(key).map(drop).map_err(|why| item.blame(&why)))?;
         Ok(entries)
     }
 

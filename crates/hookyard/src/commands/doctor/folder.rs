@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use bytesize::ByteSize;
 
-use super::{Findings, Level};
+use super::Findings;
 use crate::data_dir::{ADMIN_KEY, DataDir, MASTER_KEY, NEXT_ADMIN_KEY};
 
 const NEARLY_FULL: ByteSize = ByteSize::mib(100);
@@ -13,21 +13,21 @@ const LOW: ByteSize = ByteSize::gib(1);
 pub(super) fn check(folder: &DataDir, findings: &mut Findings) {
     permissions(folder, findings);
     disk(folder, findings);
-    if folder.0.join(NEXT_ADMIN_KEY).exists() {
+    if folder.file(NEXT_ADMIN_KEY).exists() {
         let mend = "finish it with `hookyard key rotate-admin`";
-        findings.add(Level::Warning, "admin key", "a rotation was cut short", mend);
+        findings.warning("admin key", "a rotation was cut short", mend);
     }
 }
 
 fn permissions(folder: &DataDir, findings: &mut Findings) {
     let is_open = |path: &std::path::Path| path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0);
-    let (path, files) = (folder.0.display(), [folder.0.join(ADMIN_KEY), folder.0.join(MASTER_KEY), folder.database()]);
+    let (path, files) = (folder.0.display(), [folder.file(ADMIN_KEY), folder.file(MASTER_KEY), folder.database()]);
     let mend = format!("chmod -R go= {path}");
     match (is_open(&folder.0), files.iter().find(|file| is_open(file))) {
         (true, Some(file)) => {
-            findings.add(Level::Problem, "folder", format_args!("other users can reach {}", file.display()), mend)
+            findings.problem("folder", format_args!("other users can reach {}", file.display()), mend)
         }
-        (true, None) => findings.add(Level::Warning, "folder", format_args!("{path} is open to other users"), mend),
+        (true, None) => findings.warning("folder", format_args!("{path} is open to other users"), mend),
         (false, _) => findings.ok("folder", format_args!("{path} is private")),
     }
 }
@@ -35,12 +35,12 @@ fn permissions(folder: &DataDir, findings: &mut Findings) {
 fn disk(folder: &DataDir, findings: &mut Findings) {
     let free = match rustix::fs::statvfs(&folder.0) {
         Ok(disk) => ByteSize(disk.f_bavail.saturating_mul(disk.f_frsize)),
-        Err(why) => return findings.add(Level::Warning, "disk", why, "run this as the server's user"),
+        Err(why) => return findings.warning("disk", why, "run this as the server's user"),
     };
     let (detail, mend) = (format!("{free} free"), "add space, or make room with `hookyard cleanup --older-than 7d`");
     match free {
-        _ if free < NEARLY_FULL => findings.add(Level::Problem, "disk", detail, mend),
-        _ if free < LOW => findings.add(Level::Warning, "disk", detail, mend),
+        _ if free < NEARLY_FULL => findings.problem("disk", detail, mend),
+        _ if free < LOW => findings.warning("disk", detail, mend),
         _ => findings.ok("disk", detail),
     }
 }

@@ -37,6 +37,14 @@ impl Findings {
         self.0.push(Finding { level: Level::Ok, check, detail: detail.to_string(), mend: None });
     }
 
+    fn warning(&mut self, check: &'static str, detail: impl Display, mend: impl Display) {
+        self.add(Level::Warning, check, detail, mend);
+    }
+
+    fn problem(&mut self, check: &'static str, detail: impl Display, mend: impl Display) {
+        self.add(Level::Problem, check, detail, mend);
+    }
+
     fn add(&mut self, level: Level, check: &'static str, detail: impl Display, mend: impl Display) {
         self.0.push(Finding { level, check, detail: detail.to_string(), mend: Some(mend.to_string()) });
     }

@@ -24,11 +24,11 @@ pub(super) async fn check(client: &Client, findings: &mut Findings) {
     match client.get("/readyz").timeout(TIMEOUT).bytes().await {
         Ok(_) => findings.ok("server", format_args!("{} is ready", client.url)),
         Err(why) if why.is::<Refusal>() => {
-            findings.add(Level::Problem, "server", format_args!("not ready: {why}"), "its log has the cause")
+            findings.problem("server", format_args!("not ready: {why}"), "its log has the cause")
         }
         Err(why) => {
             let mend = "start it, or name it in HOOKYARD_URL";
-            return findings.add(Level::Problem, "server", format_args!("{why:#}"), mend);
+            return findings.problem("server", format_args!("{why:#}"), mend);
         }
     }
     let asked = Timestamp::now();
@@ -41,13 +41,10 @@ pub(super) async fn check(client: &Client, findings: &mut Findings) {
             outbox(client, findings).await;
         }
         Err(why) => match Refusal::status_of(&why) {
-            Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => findings.add(
-                Level::Problem,
-                "key",
-                why,
-                "set HOOKYARD_KEY to a key with `read` that reaches all tenants",
-            ),
-            _ => findings.add(Level::Problem, "status", format_args!("{why:#}"), "the server's log has the cause"),
+            Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                findings.problem("key", why, "set HOOKYARD_KEY to a key with `read` that reaches all tenants")
+            }
+            _ => findings.problem("status", format_args!("{why:#}"), "the server's log has the cause"),
         },
     }
 }
@@ -58,14 +55,14 @@ fn version_and_clock(status: &Record, asked: Timestamp, findings: &mut Findings)
         findings.ok("version", format_args!("{theirs} on {}, role {}", status.text("store"), status.text("role")));
     } else {
         let detail = format!("the server is {theirs}, and this command is {ours}");
-        findings.add(Level::Warning, "version", detail, "use the same release for both");
+        findings.warning("version", detail, "use the same release for both");
     }
     // The server read its clock at some moment between the question and the answer.
     let now = status.get("now").unwrap_or(asked);
     match now.since(Timestamp::now()).max(asked.since(now)) {
         apart if apart > CLOCK_TOLERANCE => {
             let detail = format!("the server's clock and this one are {} apart", span(apart));
-            findings.add(Level::Warning, "clock", detail, "run NTP on both; signatures carry the time")
+            findings.warning("clock", detail, "run NTP on both; signatures carry the time")
         }
         _ => findings.ok("clock", "agrees with the server's"),
     }
@@ -83,11 +80,11 @@ fn queue(status: &Record, findings: &mut Findings) {
         0 => findings.ok("dead letters", "none"),
         count => {
             let mend = "see `hookyard dead-letters list --all-tenants`, then replay or purge them";
-            findings.add(Level::Warning, "dead letters", counted(count, "dead letter"), mend)
+            findings.warning("dead letters", counted(count, "dead letter"), mend)
         }
     }
     match status.count("alert_endpoints") {
-        0 => findings.add(Level::Warning, "alerts", "no one hears of trouble", "hookyard alerts add URL"),
+        0 => findings.warning("alerts", "no one hears of trouble", "hookyard alerts add URL"),
         count => findings.ok("alerts", format_args!("go to {}", counted(count, "endpoint"))),
     }
 }
@@ -125,11 +122,11 @@ fn trouble(trouble: &Record, findings: &mut Findings) {
 }
 
 async fn outbox(client: &Client, findings: &mut Findings) {
-    let mut problem = |detail: String, mend| findings.add(Level::Problem, "outbox", detail, mend);
+    let mut problem = |detail: String, mend| findings.problem("outbox", detail, mend);
     match unless(StatusCode::NOT_FOUND, client.get("/v1/outbox").timeout(TIMEOUT).read::<Status>().await) {
         Ok(None) => {}
         Err(why) if Refusal::status_of(&why) == Some(StatusCode::FORBIDDEN) => {
-            findings.add(Level::Warning, "outbox", format_args!("not checked: {why}"), "use the admin key")
+            findings.warning("outbox", format_args!("not checked: {why}"), "use the admin key")
         }
         Err(why) => problem(format!("{why:#}"), "check HOOKYARD_OUTBOX_URL, and that its database is up"),
         Ok(Some(Status { set_aside: rows @ 1.., .. })) => {

@@ -5,8 +5,8 @@ use hookyard_signature::Secret;
 use serde_json::{Map, Value, json};
 
 use crate::commands::{
-    flags::{OtherFields, file_text, given, json_or_text, key, seconds},
-    offline::header,
+    flags::{OtherFields, given},
+    parse,
 };
 
 /// What any endpoint can have, wherever it leads.
@@ -33,7 +33,7 @@ pub(crate) struct Fields {
     #[arg(long)]
     internal: bool,
     /// standard, svix, x-webhook, nextpdf, source, or JSON for a described HMAC or a list
-    #[arg(long, value_name = "FORMAT", value_parser = json_or_text)]
+    #[arg(long, value_name = "FORMAT", value_parser = parse::json_or_text)]
     signature: Option<Value>,
     #[command(flatten)]
     secret: SecretFlags,
@@ -41,10 +41,10 @@ pub(crate) struct Fields {
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = header_text)]
     headers: Vec<(String, Value)>,
     /// For a whole attempt, such as 30s
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", value_parser = parse::seconds)]
     timeout: Option<u32>,
     /// quick, aggressive, or JSON such as '{"schedule": [60, 3600]}'
-    #[arg(long, value_name = "POLICY", value_parser = json_or_text)]
+    #[arg(long, value_name = "POLICY", value_parser = parse::json_or_text)]
     retry: Option<Value>,
     /// Free text for people
     #[arg(long, value_name = "TEXT")]
@@ -61,7 +61,7 @@ fn ambiguous_url(_: &str) -> Result<String, &'static str> {
 }
 
 fn header_text(text: &str) -> Result<(String, Value), &'static str> {
-    header(text).map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+    parse::header(text).map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
 }
 
 impl Fields {
@@ -87,13 +87,13 @@ impl Fields {
 #[derive(Args)]
 struct TlsFlags {
     /// The private authority that signed the receiver's certificate, as PEM
-    #[arg(long, value_name = "FILE", value_parser = file_text)]
+    #[arg(long, value_name = "FILE", value_parser = parse::file_text)]
     tls_ca: Option<String>,
     /// A client certificate to present. The three --tls flags together replace those that it has
-    #[arg(long, value_name = "FILE", value_parser = file_text)]
+    #[arg(long, value_name = "FILE", value_parser = parse::file_text)]
     tls_certificate: Option<String>,
     /// The client certificate's private key
-    #[arg(long, value_name = "FILE", value_parser = file_text, requires = "tls_certificate")]
+    #[arg(long, value_name = "FILE", value_parser = parse::file_text, requires = "tls_certificate")]
     tls_key: Option<String>,
 }
 
@@ -127,7 +127,7 @@ pub(super) struct Route {
     #[arg(long, value_name = "NAME", group = "destination")]
     processor: Option<String>,
     /// Take this source's messages, and no published ones
-    #[arg(long, value_name = "KEY", value_parser = key)]
+    #[arg(long, value_name = "KEY", value_parser = parse::key)]
     source: Option<String>,
     /// Take only messages in this channel; may be repeated
     #[arg(long = "channel", value_name = "NAME")]

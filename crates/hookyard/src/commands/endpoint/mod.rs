@@ -10,9 +10,9 @@ pub(super) use self::fields::Fields;
 use self::fields::{Route, SecretFlags};
 use super::{
     catalogue::Entry,
-    flags::{Extent, InTenant, Period, given, key, seconds},
+    flags::{Extent, InTenant, Period, given},
     job::Following,
-    send::read_json,
+    parse,
 };
 use crate::{
     client::{Client, Record},
@@ -36,7 +36,7 @@ pub(super) struct EndpointCommand {
 #[derive(Args)]
 struct Named {
     /// The endpoint's key
-    #[arg(value_name = "KEY", value_parser = key)]
+    #[arg(value_name = "KEY", value_parser = parse::key)]
     endpoint: String,
 }
 
@@ -83,7 +83,7 @@ enum Action {
         #[command(flatten)]
         secret: SecretFlags,
         /// How long the old one goes on signing [default: 24h]
-        #[arg(long, value_name = "TIME", value_parser = seconds)]
+        #[arg(long, value_name = "TIME", value_parser = parse::seconds)]
         overlap: Option<u32>,
     },
     /// Make one attempt now and store nothing; exit 1 if it fails
@@ -159,7 +159,7 @@ impl EndpointCommand {
                     event = event.with("type", event_type);
                 }
                 if let Some(payload) = payload {
-                    event = event.with("payload", read_json(&payload)?);
+                    event = event.with("payload", parse::json_payload(&payload)?);
                 }
                 print_test(client.post(under(&named, "/test")).json(&event).timeout(TEST_TIMEOUT).record().await?, out)
             }

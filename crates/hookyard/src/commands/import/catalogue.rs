@@ -8,9 +8,12 @@ use serde_json::{Value, json};
 use super::{
     Import,
     report::{Action, Item},
-    svix::{Application, EventType, escaped},
+    svix::{Application, EventType},
 };
-use crate::{client::unless, commands::flags::tenant_path};
+use crate::{
+    client::{escaped, unless},
+    commands::flags::tenant_path,
+};
 
 impl Import<'_> {
     /// What Hookyard has at a path, if anything.

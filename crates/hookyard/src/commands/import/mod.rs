@@ -63,7 +63,7 @@ impl Import<'_> {
         for event_type in self.svix.list("/event-type", "include_archived=true&with_content=true").await? {
             self.event_type(event_type).await?;
         }
-        let bar = progress();
+        let bar = progress::counter();
         for application in self.svix.list("/app", "order=ascending").await? {
             self.application(application).await?;
             bar.inc(1);

@@ -4,13 +4,12 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use hookyard_signature::Secret;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use url::Url;
 
-use crate::client::http_client;
+use crate::client::{escaped, http_client};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -81,10 +80,6 @@ pub(super) fn address(text: &str) -> Result<String, &'static str> {
         |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.username().is_empty();
     let url = Url::parse(text).ok().filter(is_plain).ok_or("expected a URL such as http://localhost:8071")?;
     Ok(url.as_str().trim_end_matches('/').trim_end_matches("/api/v1").into())
-}
-
-pub(super) fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
 pub(super) struct Svix {

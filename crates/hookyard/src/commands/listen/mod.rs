@@ -18,7 +18,10 @@ use tokio::signal::unix::SignalKind;
 use url::{Host, Url};
 
 use self::forward::Forwarder;
-use super::flags::{InTenant, key, tenant_flag};
+use super::{
+    flags::{InTenant, tenant_flag},
+    parse,
+};
 use crate::{
     Usage,
     client::{Client, unless},
@@ -32,7 +35,7 @@ pub(super) struct Listen {
     #[arg(long = "type", value_name = "TYPE")]
     event_types: Vec<String>,
     /// Take what this source receives, in place of what is published
-    #[arg(long, value_name = "KEY", value_parser = key)]
+    #[arg(long, value_name = "KEY", value_parser = parse::key)]
     source: Option<String>,
     /// Post each one to this URL, which the server need not be able to reach
     #[arg(long, value_name = "URL", value_parser = forward::local_url)]
@@ -53,7 +56,7 @@ pub(super) struct Listen {
 impl Listen {
     pub(super) async fn run(self, client: &Client, out: Output) -> Result<()> {
         let key = format!("listen-{:08x}", rand::random::<u32>());
-        let endpoint = Temporary { listen: &self, client, key, out };
+        let endpoint = TemporaryEndpoint { listen: &self, client, key, out };
         if self.source.is_none() && self.forward.is_none() && !self.pull && is_loopback(&client.url) {
             let receiver = push::Receiver::bind(self.port.unwrap_or_default()).await?;
             let greeting = format!("Listening on {}", receiver.url);
@@ -77,14 +80,14 @@ fn is_loopback(url: &str) -> bool {
     })
 }
 
-struct Temporary<'a> {
+struct TemporaryEndpoint<'a> {
     listen: &'a Listen,
     client: &'a Client,
     key: String,
     out: Output,
 }
 
-impl Temporary<'_> {
+impl TemporaryEndpoint<'_> {
     fn path(&self) -> String {
         self.listen.tenant.path(format_args!("/endpoints/{}", self.key))
     }

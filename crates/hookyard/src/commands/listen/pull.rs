@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     client::{Client, Record, unless},
-    commands::{flags::InTenant, show},
+    commands::flags::InTenant,
     output::{Output, note},
 };
 
@@ -36,7 +36,7 @@ impl Consumer<'_> {
     }
 
     async fn handle(&self, claimed: &Record) -> Result<()> {
-        let body = show::payload(claimed).context("the claim came with no payload")?;
+        let body = claimed.payload().context("the claim came with no payload")?;
         let result = match &self.forwarder {
             Some(forwarder) => forwarder.send(claimed, body.clone()).await.map(|status| format!("forwarded: {status}")),
             None => Ok("claimed".into()),
