@@ -5,8 +5,9 @@ use hookyard_model::Scope;
 use maud::{DOCTYPE, Html, html};
 
 use crate::{
-    Options, assets,
-    guard::Answer,
+    Options,
+    answer::Answer,
+    assets,
     visit::{Place, Visit},
     widgets::notice,
 };
@@ -143,7 +144,7 @@ impl Page {
 
     fn console_navigation(&self, visit: &Visit) -> Html {
         let (caller, manages) = (&visit.caller, visit.may_manage());
-        let tenant = visit.scope().or(caller.own_tenant()).unwrap_or("default");
+        let tenant = visit.path_tenant().or(caller.own_tenant()).unwrap_or("default");
         let spans_tenants = caller.check_scope(Scope::Read).is_ok();
         let whole = [
             ("overview", "Overview", spans_tenants),
@@ -167,8 +168,8 @@ impl Page {
             ("settings", "Settings", caller.check_scope(Scope::Manage).is_ok()),
         ];
         html! { nav.side aria-label="Sections" {
-            div { h2 { "Installation" } (self.links("", visit.scope().is_none(), &whole)) }
-            div { h2 { "Tenant " b { (tenant) } } (self.links(&visit.of(tenant, ""), visit.scope().is_some(), &own)) }
+            div { h2 { "Installation" } (self.links("", visit.path_tenant().is_none(), &whole)) }
+            div { h2 { "Tenant " b { (tenant) } } (self.links(&visit.in_tenant(tenant, ""), visit.path_tenant().is_some(), &own)) }
         } }
     }
 }

@@ -7,13 +7,13 @@
 //! - Every change is a `POST` that carries a token derived from the visitor's cookie.
 //! - Every link is relative, so the pages work under any path prefix.
 
+mod answer;
 mod assets;
 mod brand;
 mod chart;
 mod cookies;
 mod export;
 mod form;
-mod guard;
 mod layout;
 mod pages;
 mod visit;
@@ -52,6 +52,6 @@ type Shared = Arc<Console>;
 pub fn router(engine: Engine, options: Options) -> Router {
     let forms = Budget::new(engine.limits().intake_memory.div_ceil(4));
     let console = Arc::new(Console { engine, options, forms });
-    let pages = pages::routes().route_layer(middleware::from_fn_with_state(console.clone(), guard::finish));
+    let pages = pages::routes().route_layer(middleware::from_fn_with_state(console.clone(), answer::finish));
     pages.merge(assets::routes()).with_state(console)
 }

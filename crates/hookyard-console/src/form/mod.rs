@@ -4,6 +4,7 @@
 //! a save keeps what the form does not show, what follows a default, and what someone else has changed meanwhile.
 
 mod field;
+mod kind;
 
 use std::collections::BTreeMap;
 
@@ -13,9 +14,12 @@ use maud::{Html, html};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-pub(crate) use self::field::{Field, Kind, field};
+pub(crate) use self::{
+    field::{Field, field},
+    kind::Kind,
+};
 use crate::{
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::{Values, Visit},
     widgets::notice,

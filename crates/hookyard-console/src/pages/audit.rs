@@ -2,12 +2,15 @@ use hookyard_model::{AuditEntry, AuditFilter, Invalid};
 use maud::html;
 
 use crate::{
+    answer::Answer,
     export,
-    guard::Answer,
     layout::Page,
     visit::{Values, Visit},
-    widgets::{SINCE, UNTIL, code, table, text, when},
+    widgets::{Filter, SINCE, UNTIL, code, table, text, when},
 };
+
+const FILTERS: [Filter; 5] =
+    [Filter::Text("tenant", "Tenant"), Filter::Text("actor", "Who"), Filter::Text("action", "Action"), SINCE, UNTIL];
 
 fn filter(query: &Values) -> Result<AuditFilter, Invalid> {
     let [tenant, actor, action] = ["tenant", "actor", "action"].map(|name| query.owned(name));
@@ -27,7 +30,7 @@ pub(super) async fn list(visit: Visit) -> Answer {
         ]
     });
     let content = html! {
-        (visit.filters(&[("tenant", "Tenant", &[]), ("actor", "Who", &[]), ("action", "Action", &[]), SINCE, UNTIL]))
+        (visit.filters(&FILTERS))
         (table(["What", "Who", "~Tenant", "~Detail", "When"], rows, "Nothing matches."))
         (visit.pager(page.next.as_deref()))
     };

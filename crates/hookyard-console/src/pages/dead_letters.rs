@@ -3,11 +3,11 @@ use maud::{Html, html};
 
 use super::deliveries;
 use crate::{
+    answer::Answer,
     export,
-    guard::Answer,
     layout::Page,
     visit::Visit,
-    widgets::{SINCE, UNTIL, table, text, when},
+    widgets::{Filter, SINCE, UNTIL, table, text, when},
     words::{number, sentence},
 };
 
@@ -20,7 +20,7 @@ fn filter(visit: &Visit) -> Result<DeliveryFilter, Invalid> {
 fn cause_row(visit: &Visit, Cause { tenant, endpoint, error, count, latest_at, is_deleted }: &Cause) -> [Html; 4] {
     let action = |label, what| {
         visit
-            .action(visit.of(tenant, "dead-letters"), label)
+            .action(visit.in_tenant(tenant, "dead-letters"), label)
             .with("do", what)
             .with("endpoint", endpoint)
             .with("error", error)
@@ -31,9 +31,9 @@ fn cause_row(visit: &Visit, Cause { tenant, endpoint, error, count, latest_at, i
             @if *is_deleted {
                 (endpoint) " (deleted)"
             } @else {
-                a href=(visit.of(tenant, format_args!("endpoints/{endpoint}"))) { (endpoint) }
+                a href=(visit.in_tenant(tenant, format_args!("endpoints/{endpoint}"))) { (endpoint) }
             }
-            @if visit.scope().is_none() { " in " (tenant) }
+            @if visit.path_tenant().is_none() { " in " (tenant) }
         }
     };
     let buttons = html! { @if visit.may_manage() {
@@ -47,8 +47,8 @@ fn cause_row(visit: &Visit, Cause { tenant, endpoint, error, count, latest_at, i
 fn letter_row(visit: &Visit, delivery: &Delivery) -> [Html; 5] {
     let ([message, endpoint], tenant) = (deliveries::identity(visit, delivery), &delivery.tenant);
     let buttons = html! { @if visit.may_manage() {
-        (visit.action(visit.of(tenant, format_args!("deliveries/{}/replay", delivery.id)), "Replay").class("small"))
-        a.button.small href=(visit.of(tenant, format_args!("messages/{}/ignore", delivery.message_id))) { "Ignore" }
+        (visit.action(visit.in_tenant(tenant, format_args!("deliveries/{}/replay", delivery.id)), "Replay").class("small"))
+        a.button.small href=(visit.in_tenant(tenant, format_args!("messages/{}/ignore", delivery.message_id))) { "Ignore" }
     } };
     let error = html! {
         (delivery.last_error.as_deref().unwrap_or_default())
@@ -58,7 +58,7 @@ fn letter_row(visit: &Visit, delivery: &Delivery) -> [Html; 5] {
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
-    let (caller, tenant, filter) = (&visit.caller, visit.scope(), filter(&visit)?);
+    let (caller, tenant, filter) = (&visit.caller, visit.path_tenant(), filter(&visit)?);
     let (causes, page) = tokio::try_join!(caller.causes(tenant), caller.deliveries(tenant, &filter, visit.paging()?))?;
     let narrowing = NARROWING.map(|name| (name, visit.place.query.get(name).unwrap_or_default()));
     let is_whole = narrowing.iter().all(|(_, value)| value.is_empty());
@@ -85,7 +85,7 @@ pub(super) async fn list(visit: Visit) -> Answer {
             }
             h2.heading { "One by one" }
         }
-        (visit.filters(&[("endpoint", "Endpoint's key", &[]), SINCE, UNTIL]))
+        (visit.filters(&[Filter::Text("endpoint", "Endpoint's key"), SINCE, UNTIL]))
         (table(
             ["Message", "~Endpoint", "~Last error", "~Failed", ""],
             page.data.iter().map(|each| letter_row(&visit, each)),
@@ -98,7 +98,8 @@ pub(super) async fn list(visit: Visit) -> Answer {
 }
 
 pub(super) async fn recover(visit: Visit) -> Answer {
-    let (tenant, endpoint, error) = (visit.scope(), visit.form.get("endpoint"), visit.form.0.get("error").cloned());
+    let (tenant, endpoint, error) =
+        (visit.path_tenant(), visit.form.get("endpoint"), visit.form.0.get("error").cloned());
     let (since, until) = (visit.form.time("since")?, visit.form.time("until")?);
     let job = if visit.form.get("do") == Some("purge") {
         visit
@@ -137,6 +138,11 @@ pub(super) async fn export(visit: Visit) -> Answer {
                 failed_at,
             ]
         };
-    Ok(export::table("dead-letters", headings, |paging| visit.caller.deliveries(visit.scope(), &filter, paging), cells)
-        .await?)
+    Ok(export::table(
+        "dead-letters",
+        headings,
+        |paging| visit.caller.deliveries(visit.path_tenant(), &filter, paging),
+        cells,
+    )
+    .await?)
 }

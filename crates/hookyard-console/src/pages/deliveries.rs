@@ -2,10 +2,10 @@ use hookyard_model::{Delivery, DeliveryFilter, DeliveryStatus, Invalid};
 use maud::{Html, html};
 
 use crate::{
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::{Values, Visit},
-    widgets::{SINCE, UNTIL, badge, lead, table, when},
+    widgets::{Filter, SINCE, UNTIL, badge, lead, table, when},
     words::counted,
 };
 
@@ -16,10 +16,10 @@ pub(super) fn status(delivery: &Delivery) -> Html {
 /// The cells that say what a delivery carries, and to whom.
 pub(super) fn identity(visit: &Visit, delivery: &Delivery) -> [Html; 2] {
     let Delivery { tenant, endpoint, message_id, event_type, .. } = delivery;
-    let message = visit.of(tenant, format_args!("messages/{message_id}"));
+    let message = visit.in_tenant(tenant, format_args!("messages/{message_id}"));
     let to = html! {
-        a href=(visit.of(tenant, format_args!("endpoints/{endpoint}"))) { (endpoint) }
-        @if visit.scope().is_none() { small { (tenant) } }
+        a href=(visit.in_tenant(tenant, format_args!("endpoints/{endpoint}"))) { (endpoint) }
+        @if visit.path_tenant().is_none() { small { (tenant) } }
     };
     [lead(message, event_type.as_deref().unwrap_or("No type"), message_id.to_string()), to]
 }
@@ -43,10 +43,10 @@ pub(super) fn filter(query: &Values) -> Result<DeliveryFilter, Invalid> {
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
-    let page = visit.caller.deliveries(visit.scope(), &filter(&visit.place.query)?, visit.paging()?).await?;
+    let page = visit.caller.deliveries(visit.path_tenant(), &filter(&visit.place.query)?, visit.paging()?).await?;
     let statuses: Vec<_> = DeliveryStatus::ALL.iter().map(Into::into).collect();
     let content = html! {
-        (visit.filters(&[("status", "Status", &statuses), ("endpoint", "Endpoint's key", &[]), SINCE, UNTIL]))
+        (visit.filters(&[Filter::status(&statuses), Filter::Text("endpoint", "Endpoint's key"), SINCE, UNTIL]))
         (visit.live(html! { (rows(&visit, &page.data)) (visit.pager(page.next.as_deref())) }))
     };
     Page::new("deliveries", "Deliveries").actions(visit.live_switch()).show(&visit, content)

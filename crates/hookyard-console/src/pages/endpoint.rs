@@ -13,7 +13,7 @@ use super::{
     event_types, verifying,
 };
 use crate::{
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, block, card, code, copyable, facts, lead, notice, table, text, when},
@@ -33,7 +33,7 @@ pub(super) async fn show(visit: Visit) -> Answer {
 
 /// For the buttons whose result is shown once, on this page.
 pub(super) async fn act(visit: Visit) -> Answer {
-    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key().unwrap_or_default());
+    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key());
     let shown = match visit.form.get("do") {
         Some("test") => {
             Shown { trial: Some(caller.test_endpoint(tenant, key, trial(&visit).await?).await?), secret: None }
@@ -54,7 +54,7 @@ async fn trial(visit: &Visit) -> Result<Trial> {
 }
 
 async fn page(visit: &Visit, shown: Shown) -> Answer {
-    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key().unwrap_or_default());
+    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key());
     let (own, few) = (
         DeliveryFilter { endpoint: Some(key.into()), ..DeliveryFilter::default() },
         Paging { limit: 10, cursor: None },

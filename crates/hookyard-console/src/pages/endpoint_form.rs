@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::{endpoints::path, event_types};
 use crate::{
+    answer::Answer,
     form::{Field, Form, KEY_HINT, Kind, check_new, field, request},
-    guard::Answer,
     layout::Page,
     visit::Visit,
 };
@@ -17,60 +17,33 @@ fn names(names: &[&str]) -> Kind {
 fn delivery_fields() -> Vec<Field> {
     let orders = [("", "Any order"), ("fifo", "In the order accepted"), ("latest", "Only the latest version")];
     vec![
-        field(
-            "filter",
-            "Filter",
-            Kind::Lines,
-            "Take only messages for which this CEL expression holds, such as payload.amount > 100",
-        ),
-        field("channels", "Channels", Kind::List, "Take only messages that name one of these, with commas between."),
-        field(
-            "order",
-            "Order",
-            Kind::choice(&orders),
-            "With an order, the messages of one ordering key come one at a time.",
-        ),
-        field("rate_limit", "Rate limit", Kind::Number, "Requests a second."),
-        field("max_concurrency", "Requests at once", Kind::Number, ""),
-        field("timeout_seconds", "Timeout, in seconds", Kind::Number, "For a whole attempt: 1 to 300."),
-        field(
-            "retry",
-            "Retries",
-            names(&["quick", "aggressive"]),
-            r#"quick, aggressive, or JSON such as {"schedule": [60, 3600]}"#,
-        ),
-        field("retry_client_errors", "Retry after a 4xx too", Kind::Flag, ""),
+        field("filter", "Filter", Kind::Lines)
+            .hint("Take only messages for which this CEL expression holds, such as payload.amount > 100"),
+        field("channels", "Channels", Kind::List)
+            .hint("Take only messages that name one of these, with commas between."),
+        field("order", "Order", Kind::choice(&orders))
+            .hint("With an order, the messages of one ordering key come one at a time."),
+        field("rate_limit", "Rate limit", Kind::Number).hint("Requests a second."),
+        field("max_concurrency", "Requests at once", Kind::Number),
+        field("timeout_seconds", "Timeout, in seconds", Kind::Number).hint("For a whole attempt: 1 to 300."),
+        field("retry", "Retries", names(&["quick", "aggressive"]))
+            .hint(r#"quick, aggressive, or JSON such as {"schedule": [60, 3600]}"#),
+        field("retry_client_errors", "Retry after a 4xx too", Kind::Flag),
     ]
 }
 
 fn security_fields() -> Vec<Field> {
     vec![
-        field("headers", "Headers", Kind::Headers, "Sent with each request. One Name: value on each line."),
-        field(
-            "signature",
-            "Signature",
-            names(&["standard", "svix", "x-webhook", "nextpdf"]),
-            "standard is Standard Webhooks.",
-        ),
-        field(
-            "secret",
-            "Secret",
-            Kind::Secret,
-            "Replaces the signing secret at once. Leave it empty to keep or generate one.",
-        ),
-        field(
-            "tls.ca",
-            "Private authority",
-            Kind::Lines,
-            "As PEM, if the receiver's certificate is not from a public one.",
-        ),
-        field("tls.certificate", "Client certificate", Kind::Lines, "As PEM."),
-        field(
-            "tls.key",
-            "The client certificate's key",
-            Kind::Lines,
-            "As PEM. It is never shown again; leave it empty to keep it.",
-        ),
+        field("headers", "Headers", Kind::Headers).hint("Sent with each request. One Name: value on each line."),
+        field("signature", "Signature", names(&["standard", "svix", "x-webhook", "nextpdf"]))
+            .hint("standard is Standard Webhooks."),
+        field("secret", "Secret", Kind::Secret)
+            .hint("Replaces the signing secret at once. Leave it empty to keep or generate one."),
+        field("tls.ca", "Private authority", Kind::Lines)
+            .hint("As PEM, if the receiver's certificate is not from a public one."),
+        field("tls.certificate", "Client certificate", Kind::Lines).hint("As PEM."),
+        field("tls.key", "The client certificate's key", Kind::Lines)
+            .hint("As PEM. It is never shown again; leave it empty to keep it."),
     ]
 }
 
@@ -79,33 +52,29 @@ async fn operators_fields(visit: &Visit) -> Result<Vec<Field>> {
     let origins = sources.into_iter().map(|source| (source.key.clone(), format!("The source {}", source.key)));
     let origins = [(String::new(), "Published messages".into())].into_iter().chain(origins).collect();
     let mut fields = vec![
-        field("source", "Takes", Kind::Choice(origins), ""),
-        field("pull", "Consumers claim its deliveries", Kind::Flag, "In place of a URL."),
+        field("source", "Takes", Kind::Choice(origins)),
+        field("pull", "Consumers claim its deliveries", Kind::Flag).hint("In place of a URL."),
     ];
-    let internal = field(
-        "internal",
-        "It is our own service",
-        Kind::Flag,
-        "Allows localhost, private addresses and plain HTTP, and hides it from the portal.",
-    );
+    let internal = field("internal", "It is our own service", Kind::Flag)
+        .hint("Allows localhost, private addresses and plain HTTP, and hides it from the portal.");
     fields.extend(visit.caller.is_admin().then_some(internal));
     Ok(fields)
 }
 
 async fn form(visit: &Visit) -> Result<Form> {
-    let (is_new, is_operator) = (visit.key().is_none(), !visit.caller.is_customer());
-    let mut fields = Vec::from_iter((is_new && is_operator).then(|| field("key", "Key", Kind::Text, KEY_HINT)));
+    let (is_new, is_operator) = (visit.path_key().is_none(), !visit.caller.is_customer());
+    let mut fields = Vec::from_iter((is_new && is_operator).then(|| field("key", "Key", Kind::Text).hint(KEY_HINT)));
     fields.extend([
-        field("url", "URL", Kind::Text, "Where events are posted, such as https://example.com/webhooks"),
-        field("name", "Name", Kind::Text, ""),
+        field("url", "URL", Kind::Text).hint("Where events are posted, such as https://example.com/webhooks"),
+        field("name", "Name", Kind::Text),
     ]);
-    let mut about = vec![field("description", "Description", Kind::Lines, "")];
+    let mut about = vec![field("description", "Description", Kind::Lines)];
     if is_operator {
         fields.extend(operators_fields(visit).await?);
-        about.push(field("metadata", "Metadata", Kind::Json, "Any JSON object. The portal's token can read it."));
+        about.push(field("metadata", "Metadata", Kind::Json).hint("Any JSON object. The portal's token can read it."));
     }
     let hint = "With none it takes all. Put commas between those that you type.";
-    fields.push(field("event_types", "Event types", Kind::types(event_types::all(visit).await?), hint));
+    fields.push(field("event_types", "Event types", Kind::types(event_types::all(visit).await?)).hint(hint));
     let more = vec![
         ("Filter, pace and retries", delivery_fields()),
         ("Headers, signature and certificates", security_fields()),
@@ -121,7 +90,7 @@ async fn form(visit: &Visit) -> Result<Form> {
 
 pub(super) async fn edit(visit: Visit) -> Answer {
     let form = form(&visit).await?;
-    match visit.key() {
+    match visit.path_key() {
         Some(key) => form.show(&visit, visit.caller.endpoint(visit.tenant(), key).await?),
         None => form.show(&visit, ()),
     }
@@ -131,7 +100,7 @@ pub(super) async fn save(visit: Visit) -> Answer {
     let (form, caller, tenant) = (form(&visit).await?, &visit.caller, visit.tenant());
     let save = async {
         let edit = request(form.changes(&visit.form, json!({}))?)?;
-        if let Some(key) = visit.key() {
+        if let Some(key) = visit.path_key() {
             return caller.patch_endpoint(tenant, key, edit).await;
         }
         // A customer has no use for a key of their own choice.

@@ -5,8 +5,8 @@ use maud::html;
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::request,
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, lead, table, text, when},
@@ -24,7 +24,7 @@ pub(super) fn subscription(endpoint: &Endpoint) -> String {
 
 /// The path of the endpoint that the visit is about.
 pub(super) fn path(visit: &Visit) -> String {
-    visit.at(format_args!("endpoints/{}", visit.key().unwrap_or_default()))
+    visit.at(format_args!("endpoints/{}", visit.key()))
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
@@ -52,24 +52,24 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 pub(super) async fn set_status(visit: Visit) -> Answer {
     let edit = request(json!({"status": visit.form.get("status")}))?;
-    visit.caller.patch_endpoint(visit.tenant(), visit.key().unwrap_or_default(), edit).await?;
+    visit.caller.patch_endpoint(visit.tenant(), visit.key(), edit).await?;
     visit.done(path(&visit), "saved")
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {
-    visit.caller.delete_endpoint(visit.tenant(), visit.key().unwrap_or_default()).await?;
+    visit.caller.delete_endpoint(visit.tenant(), visit.key()).await?;
     visit.done(visit.at("endpoints"), "deleted")
 }
 
 pub(super) async fn recover(visit: Visit) -> Answer {
     let what = visit.form.choice("what")?.unwrap_or(ReplayKind::Failed);
     let replay = BulkReplay { what, since: visit.form.time("since")?, until: None, error: None };
-    let job = visit.caller.replay_in_bulk(visit.scope(), visit.key(), replay).await?;
+    let job = visit.caller.replay_in_bulk(visit.path_tenant(), visit.path_key(), replay).await?;
     Ok(visit.place.redirect(visit.at(format_args!("jobs/{}", job.id))))
 }
 
 pub(super) async fn release(visit: Visit) -> Answer {
     let release = Release { ordering_key: visit.form.0.get("ordering_key").filter(|key| !key.is_empty()).cloned() };
-    visit.caller.release_key(visit.tenant(), visit.key().unwrap_or_default(), release).await?;
+    visit.caller.release_key(visit.tenant(), visit.key(), release).await?;
     visit.done(path(&visit), "released")
 }

@@ -9,9 +9,9 @@ use hookyard_engine::{Error, ErrorKind};
 use maud::html;
 
 use crate::{
-    Shared, cookies,
-    guard::Answer,
-    layout,
+    Shared,
+    answer::Answer,
+    cookies, layout,
     visit::{Place, Values, Visit},
     widgets::notice,
     words::sentence,

@@ -5,8 +5,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::{Form, Kind, check_new, field, request, without_nulls},
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::block,
@@ -60,16 +60,12 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 fn form(visit: &Visit) -> Form {
     let mut fields = vec![
-        field("description", "Description", Kind::Lines, "Customers see it in the portal."),
-        field("schema", "JSON Schema", Kind::Json, "With one, a payload that breaks it is refused."),
-        field(
-            "examples",
-            "Examples",
-            Kind::Json,
-            r#"A JSON list of payloads, such as [{"order_id": 7}]. A test send uses the first."#,
-        ),
+        field("description", "Description", Kind::Lines).hint("Customers see it in the portal."),
+        field("schema", "JSON Schema", Kind::Json).hint("With one, a payload that breaks it is refused."),
+        field("examples", "Examples", Kind::Json)
+            .hint(r#"A JSON list of payloads, such as [{"order_id": 7}]. A test send uses the first."#),
     ];
-    let page = match visit.key() {
+    let page = match visit.path_key() {
         Some(name) => {
             let delete = visit
                 .action(path(name) + "/delete", "Delete")
@@ -78,7 +74,7 @@ fn form(visit: &Visit) -> Form {
             Page::new("event-types", name).actions(html! { (delete) })
         }
         None => {
-            fields.insert(0, field("name", "Name", Kind::Text, "The type of its messages, such as order.paid"));
+            fields.insert(0, field("name", "Name", Kind::Text).hint("The type of its messages, such as order.paid"));
             Page::new("event-types", "Add an event type")
         }
     };
@@ -86,7 +82,7 @@ fn form(visit: &Visit) -> Form {
 }
 
 async fn current(visit: &Visit) -> Result<serde_json::Value> {
-    let Some(name) = visit.key() else { return Ok(json!({})) };
+    let Some(name) = visit.path_key() else { return Ok(json!({})) };
     Ok(json!(visit.caller.event_type(name).await?))
 }
 
@@ -95,9 +91,9 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 }
 
 pub(super) async fn save(visit: Visit) -> Answer {
-    let (form, name) = (form(&visit), visit.key().or(visit.form.get("name")).unwrap_or_default());
+    let (form, name) = (form(&visit), visit.path_key().or(visit.form.get("name")).unwrap_or_default());
     let save = async {
-        if visit.key().is_none() {
+        if visit.path_key().is_none() {
             check_new("name", visit.caller.event_type(name).await)?;
         }
         let fields = form.changes(&visit.form, current(&visit).await?)?;
@@ -108,6 +104,6 @@ pub(super) async fn save(visit: Visit) -> Answer {
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {
-    visit.caller.delete_event_type(visit.key().unwrap_or_default()).await?;
+    visit.caller.delete_event_type(visit.key()).await?;
     visit.done("event-types", "deleted")
 }

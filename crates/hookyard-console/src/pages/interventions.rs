@@ -3,8 +3,8 @@
 use hookyard_model::{DeliveryId, MessageId, SetAside};
 
 use crate::{
+    answer::Answer,
     form::{Form, Kind, field},
-    guard::Answer,
     layout::Page,
     visit::Visit,
 };
@@ -37,7 +37,7 @@ pub(super) async fn erase(visit: Visit) -> Answer {
 fn form(visit: &Visit, id: MessageId) -> Form {
     let hint = "For whoever finds it later. Its unfinished deliveries and dead letters are cancelled, and it can never be replayed.";
     let page = Page::new("dead-letters", "Ignore the message for good");
-    Form::new(page, vec![field("reason", "Reason", Kind::Text, hint)], "Ignore the message", timeline(visit, id))
+    Form::new(page, vec![field("reason", "Reason", Kind::Text).hint(hint)], "Ignore the message", timeline(visit, id))
 }
 
 pub(super) async fn ask_why(visit: Visit) -> Answer {

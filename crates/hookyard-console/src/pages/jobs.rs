@@ -2,7 +2,7 @@ use hookyard_model::{Job, JobKind, JobStatus};
 use maud::{Html, html};
 
 use crate::{
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, facts, lead, table, text, when},
@@ -73,7 +73,7 @@ pub(super) async fn show(visit: Visit) -> Answer {
             }
         }
     } };
-    Page::new(if visit.scope().is_some() { "endpoints" } else { "jobs" }, title).show(&visit, content)
+    Page::new(if visit.path_tenant().is_some() { "endpoints" } else { "jobs" }, title).show(&visit, content)
 }
 
 pub(super) async fn cancel(visit: Visit) -> Answer {

@@ -3,8 +3,8 @@ use maud::{Html, html};
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::{Form, Kind, field, request},
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, card, copyable, table, text, when},
@@ -57,15 +57,12 @@ pub(super) async fn list(visit: Visit) -> Answer {
 }
 
 fn form() -> Form {
+    let boxes = SCOPES.map(|(scope, meaning)| (scope.into(), meaning.into())).into();
     let fields = vec![
-        field("name", "Name", Kind::Text, "What it is for. The audit log shows it."),
-        field(
-            "scopes",
-            "Scopes",
-            Kind::Ticks(SCOPES.map(|(scope, meaning)| (scope.into(), meaning.into())).into(), false),
-            "",
-        ),
-        field("tenant", "Tenant", Kind::Text, "The key of the one tenant that it reaches. Leave it empty for all."),
+        field("name", "Name", Kind::Text).hint("What it is for. The audit log shows it."),
+        field("scopes", "Scopes", Kind::Ticks { boxes, takes_others: false }),
+        field("tenant", "Tenant", Kind::Text)
+            .hint("The key of the one tenant that it reaches. Leave it empty for all."),
     ];
     Form::new(Page::new("keys", "Add a key"), fields, "Add the key", "keys".into())
 }

@@ -1,18 +1,18 @@
-//! Lists of messages, the search for one, and publishing one by hand.
+//! The lists of published and of received messages.
 
 use hookyard_engine::Result;
-use hookyard_model::{DeliveryId, Found, FoundKind, Message, MessageFilter, NewMessage, Origin, Payload, Scope};
+use hookyard_model::{Message, MessageFilter, Origin, Scope};
 use maud::{Html, html};
-use serde_json::json;
 
 use crate::{
-    form::{Form, Kind, field},
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::Visit,
-    widgets::{SINCE, UNTIL, badge, lead, table, text, when},
-    words::name_of,
+    widgets::{Filter, SINCE, UNTIL, badge, lead, table, text, when},
 };
+
+const TYPE: Filter = Filter::Text("type", "Type");
+const EVENT_ID: Filter = Filter::Text("event_id", "Event id");
 
 /// What a message is called.
 pub(super) fn title(message: &Message) -> &str {
@@ -50,17 +50,11 @@ async fn list(visit: &Visit, origin: Origin, filters: Html) -> Result<Html> {
     Ok(html! { (filters) (visit.live(html! { (rows(visit, &page.data)) (visit.pager(page.next.as_deref())) })) })
 }
 
-const TYPE: (&str, &str, &[&str]) = ("type", "Type", &[]);
-const EVENT_ID: (&str, &str, &[&str]) = ("event_id", "Event id", &[]);
-
 pub(super) async fn published(visit: Visit) -> Answer {
     let statuses = ["pending", "delivered", "failed", "unrouted", "cancelled", "ignored"];
-    let content = list(
-        &visit,
-        Origin::Published,
-        visit.filters(&[("status", "Status", &statuses), TYPE, EVENT_ID, SINCE, UNTIL]),
-    )
-    .await?;
+    let content =
+        list(&visit, Origin::Published, visit.filters(&[Filter::status(&statuses), TYPE, EVENT_ID, SINCE, UNTIL]))
+            .await?;
     let buttons = html! {
         (visit.live_switch())
         @if visit.caller.has(Scope::Publish) { a.button.primary href=(visit.at("new-message")) { "Publish" } }
@@ -80,57 +74,7 @@ pub(super) async fn received(visit: Visit) -> Answer {
         "duplicate_ignored",
     ];
     let filters =
-        visit.filters(&[("status", "Status", &statuses), ("source", "Source", &[]), TYPE, EVENT_ID, SINCE, UNTIL]);
+        visit.filters(&[Filter::status(&statuses), Filter::Text("source", "Source"), TYPE, EVENT_ID, SINCE, UNTIL]);
     let content = list(&visit, Origin::Received(visit.place.query.owned("source")), filters).await?;
     Page::new("inbox", "Inbox").actions(visit.live_switch()).show(&visit, content)
-}
-
-fn path_of(visit: &Visit, Found { kind, tenant, id }: &Found) -> String {
-    let message = id.parse::<DeliveryId>().map_or(id.clone(), |delivery| delivery.message().to_string());
-    match kind {
-        FoundKind::Message | FoundKind::Delivery => {
-            visit.of(tenant.as_deref().unwrap_or_default(), format_args!("messages/{message}"))
-        }
-        FoundKind::Job => format!("jobs/{id}"),
-        FoundKind::Key => "keys".into(),
-    }
-}
-
-pub(super) async fn search(visit: Visit) -> Answer {
-    let found = visit.caller.find(None, visit.place.query.get("q").unwrap_or_default()).await?;
-    if let [only] = &found[..] {
-        return Ok(visit.place.redirect(path_of(&visit, only)));
-    }
-    let rows = found.iter().map(|each| {
-        [lead(path_of(&visit, each), &each.id, name_of(each.kind)), text(each.tenant.as_deref().unwrap_or_default())]
-    });
-    let empty =
-        "Nothing has this id, event id or idempotency key. It must match whole, and old messages have been removed.";
-    Page::new("", "Search").show(&visit, table(["Found", "Tenant"], rows, empty))
-}
-
-fn form(visit: &Visit) -> Form {
-    let fields = vec![
-        field("type", "Type", Kind::Text, ""),
-        field(
-            "payload",
-            "Payload",
-            Kind::Json,
-            "Any JSON. It is a real message: every endpoint that subscribes gets it.",
-        ),
-    ];
-    Form::new(Page::new("messages", "Publish a message"), fields, "Publish", visit.at("messages"))
-}
-
-pub(super) async fn compose(visit: Visit) -> Answer {
-    form(&visit).show(&visit, json!({"type": "hookyard.test", "payload": {"test": true}}))
-}
-
-pub(super) async fn publish(visit: Visit) -> Answer {
-    let [event_type, payload] = ["type", "payload"].map(|name| visit.form.get(name).unwrap_or_default());
-    let receipt =
-        async { visit.caller.publish(visit.tenant(), NewMessage::new(event_type, Payload::parse(payload)?)).await }
-            .await;
-    form(&visit)
-        .settle(&visit, receipt, |receipt| visit.done(visit.at(format_args!("messages/{}", receipt.id)), "published"))
 }

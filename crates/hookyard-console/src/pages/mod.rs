@@ -8,6 +8,7 @@ mod endpoint_form;
 mod endpoints;
 mod entry;
 mod event_types;
+mod first_steps;
 mod interventions;
 mod jobs;
 mod keys;
@@ -15,6 +16,8 @@ mod messages;
 mod overview;
 mod portal_links;
 mod provider_steps;
+mod publishing;
+mod search;
 mod source_form;
 mod sources;
 mod tenants;
@@ -45,7 +48,7 @@ fn of_the_installation() -> Routes {
         ("enter", get(entry::by_link)),
         ("sign-in", get(entry::ask_for_key).post(entry::by_key)),
         ("sign-out", post(entry::sign_out)),
-        ("search", get(messages::search)),
+        ("search", get(search::show)),
         ("deliveries", get(deliveries::list)),
         ("tenants", get(tenants::list)),
         ("new-tenant", get(tenants::edit).post(tenants::save)),
@@ -70,7 +73,7 @@ fn of_the_operator() -> Routes {
         ("settings", get(tenants::edit).post(tenants::save)),
         ("delete", post(tenants::delete)),
         ("messages", get(messages::published)),
-        ("new-message", get(messages::compose).post(messages::publish)),
+        ("new-message", get(publishing::compose).post(publishing::publish)),
         ("inbox", get(messages::received)),
         ("messages/{id}/replay", post(interventions::replay_message)),
         ("messages/{id}/ignore", get(interventions::ask_why).post(interventions::ignore)),

@@ -1,15 +1,15 @@
 //! How things stand, for one tenant or all.
 
-use hookyard_engine::{ErrorKind, Result};
-use hookyard_model::{MessageFilter, Origin, Paging, Trouble, TroubleKind, Window};
+use hookyard_model::{Trouble, TroubleKind, Window};
 use maud::{Html, html};
 
+use super::first_steps;
 use crate::{
+    answer::Answer,
     chart::Chart,
-    guard::Answer,
     layout::Page,
     visit::Visit,
-    widgets::{badge, block, card, lead, table, text, when},
+    widgets::{badge, lead, table, text, when},
     words::{counted, millis, number},
 };
 
@@ -51,12 +51,12 @@ const CHARTS: [Chart; 4] = [
 ];
 
 pub(super) async fn show(visit: Visit) -> Answer {
-    let (caller, tenant) = (&visit.caller, visit.scope());
+    let (caller, tenant) = (&visit.caller, visit.path_tenant());
     if let Some(own) = caller.own_tenant().filter(|_| tenant.is_none()) {
-        return Ok(visit.place.redirect(visit.of(own, "overview")));
+        return Ok(visit.place.redirect(visit.in_tenant(own, "overview")));
     }
-    if let Some(tenant) = unused_tenant(&visit).await? {
-        return first_steps(&visit, &tenant).await;
+    if let Some(tenant) = first_steps::unused_tenant(&visit).await? {
+        return first_steps::show(&visit, &tenant).await;
     }
     let window = visit.place.query.choice("window")?.unwrap_or_default();
     let (periods, troubles) = tokio::try_join!(caller.activity(tenant, window), caller.troubles(tenant))?;
@@ -90,57 +90,5 @@ fn trouble_row(visit: &Visit, Trouble { kind, tenant, endpoint, source, since, c
         TroubleKind::Disabled => (format!("endpoints/{name}"), "It gets no new messages".into()),
         _ => (format!("endpoints/{name}"), "Due deliveries keep waiting".into()),
     };
-    [lead(visit.of(tenant, page), name, tenant), badge(kind), text(story), when(*since)]
-}
-
-/// This tenant, or else the only one, if it has no message.
-async fn unused_tenant(visit: &Visit) -> Result<Option<String>> {
-    let tenant = match visit.scope() {
-        Some(tenant) => tenant.to_owned(),
-        None => match &visit.caller.tenants(Paging { limit: 2, cursor: None }).await?.data[..] {
-            [only] => only.key.clone(),
-            _ => return Ok(None),
-        },
-    };
-    for origin in [Origin::Published, Origin::Received(None)] {
-        let (filter, one) = (MessageFilter { origin, ..MessageFilter::default() }, Paging { limit: 1, cursor: None });
-        match visit.caller.messages(&tenant, &filter, one).await {
-            Ok(page) if page.data.is_empty() => {}
-            Err(error) if error.kind != ErrorKind::Forbidden => return Err(error),
-            _ => return Ok(None),
-        }
-    }
-    Ok(Some(tenant))
-}
-
-async fn first_steps(visit: &Visit, tenant: &str) -> Answer {
-    let has_endpoint = !visit.caller.endpoints(tenant, None, Paging::default()).await?.data.is_empty();
-    let flag = if tenant == "default" { String::new() } else { format!(" --tenant {tenant}") };
-    let commands = format!("hookyard listen{flag}\nhookyard send order.paid '{{\"order_id\": 7}}'{flag}");
-    let content = html! {
-        p.muted { "No message has come yet. Charts and troubles appear here after the first one." }
-        div.columns {
-            (card("Send webhooks", html! {
-                ol.steps {
-                    li { "Add an endpoint: a URL that should get your events. " @if has_endpoint { (badge("done")) } }
-                    li { "Publish a message, here or through the API." }
-                    li { "Open it, to see what was sent and what came back." }
-                }
-                div.actions {
-                    a.button.primary[!has_endpoint] href=(visit.of(tenant, "new-endpoint")) { "Add an endpoint" }
-                    a.button.primary[has_endpoint] href=(visit.of(tenant, "new-message")) { "Publish a message" }
-                }
-            }))
-            (card("Receive webhooks", html! {
-                ol.steps {
-                    li { "Add a source for Stripe, GitHub or another provider." }
-                    li { "Give its URL to the provider." }
-                    li { "Forward its events to the handler that you have." }
-                }
-                div.actions { a.button.primary href=(visit.of(tenant, "new-source")) { "Add a source" } }
-            }))
-        }
-        (card("Or try it from two terminals", block(&commands)))
-    };
-    Page::new("overview", "Get started").show(visit, content)
+    [lead(visit.in_tenant(tenant, page), name, tenant), badge(kind), text(story), when(*since)]
 }

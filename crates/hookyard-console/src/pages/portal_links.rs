@@ -3,8 +3,8 @@ use maud::html;
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::{Form, Kind, field, request},
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::{card, copyable, table, text, when},
@@ -32,14 +32,10 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 fn form(visit: &Visit) -> Form {
     let fields = vec![
-        field("name", "For", Kind::Text, "The audit log shows it."),
-        field(
-            "expires_in_seconds",
-            "Works for, in seconds",
-            Kind::Number,
-            "A day if you leave it empty, and 30 days at most.",
-        ),
-        field("read_only", "It only reads", Kind::Flag, ""),
+        field("name", "For", Kind::Text).hint("The audit log shows it."),
+        field("expires_in_seconds", "Works for, in seconds", Kind::Number)
+            .hint("A day if you leave it empty, and 30 days at most."),
+        field("read_only", "It only reads", Kind::Flag),
     ];
     Form::new(Page::new("portal-links", "Make a portal link"), fields, "Make the link", visit.at("portal-links"))
 }

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::sources::path;
 use crate::{
+    answer::Answer,
     form::{Form, KEY_HINT, Kind, check_new, field, request, without_nulls},
-    guard::Answer,
     layout::Page,
     visit::Visit,
 };
@@ -14,45 +14,29 @@ fn form(visit: &Visit) -> Form {
     let mut names: Vec<_> = Scheme::named().map(|scheme| scheme.name()).collect();
     names.sort_unstable();
     let schemes: Vec<_> = [("", "Choose one")].into_iter().chain(names.into_iter().map(|name| (name, name))).collect();
-    let scheme = field(
-        "scheme",
-        "Provider",
-        Kind::choice(&schemes),
-        "standard is Standard Webhooks. The API and the command line can describe any other HMAC.",
-    );
-    let name = field("name", "Name", Kind::Text, "");
+    let scheme = field("scheme", "Provider", Kind::choice(&schemes))
+        .hint("standard is Standard Webhooks. The API and the command line can describe any other HMAC.");
+    let name = field("name", "Name", Kind::Text);
     let limits = vec![
-        field("verify_token", "Verify token", Kind::Secret, "For Meta's handshake."),
-        field(
-            "allow_from",
-            "Only from these networks",
-            Kind::List,
-            "Such as 192.0.2.0/24, with commas between. The signature is checked too.",
-        ),
-        field("tolerance_seconds", "Greatest age, in seconds", Kind::Number, "Of a signed time."),
-        field("max_body_bytes", "Largest body, in bytes", Kind::Number, ""),
-        field("rate_limit", "Rate limit", Kind::Number, "Verified requests a second, on each node."),
-        field(
-            "dedupe_window_seconds",
-            "Dedupe window, in seconds",
-            Kind::Number,
-            "How long equal bodies count as one event, where there is no event id.",
-        ),
+        field("verify_token", "Verify token", Kind::Secret).hint("For Meta's handshake."),
+        field("allow_from", "Only from these networks", Kind::List)
+            .hint("Such as 192.0.2.0/24, with commas between. The signature is checked too."),
+        field("tolerance_seconds", "Greatest age, in seconds", Kind::Number).hint("Of a signed time."),
+        field("max_body_bytes", "Largest body, in bytes", Kind::Number),
+        field("rate_limit", "Rate limit", Kind::Number).hint("Verified requests a second, on each node."),
+        field("dedupe_window_seconds", "Dedupe window, in seconds", Kind::Number)
+            .hint("How long equal bodies count as one event, where there is no event id."),
     ];
     let order = vec![
-        field("ordering_key", "Ordering key", Kind::Text, "A JSON pointer, such as /data/object/id"),
-        field("version", "Version", Kind::Text, "A JSON pointer, such as /created"),
+        field("ordering_key", "Ordering key", Kind::Text).hint("A JSON pointer, such as /data/object/id"),
+        field("version", "Version", Kind::Text).hint("A JSON pointer, such as /created"),
     ];
     let more = vec![("Limits", limits), ("Order", order)];
-    if visit.key().is_some() {
-        let status = field(
-            "status",
-            "Status",
-            Kind::choice(&[("active", "Active"), ("disabled", "Disabled: it answers 503")]),
-            "",
-        );
+    if visit.path_key().is_some() {
+        let status =
+            field("status", "Status", Kind::choice(&[("active", "Active"), ("disabled", "Disabled: it answers 503")]));
         let secret =
-            field("secret", "Secret", Kind::Secret, "Replaces those that it has. Leave it empty to keep them.");
+            field("secret", "Secret", Kind::Secret).hint("Replaces those that it has. Leave it empty to keep them.");
         return Form {
             more,
             ..Form::new(
@@ -64,27 +48,17 @@ fn form(visit: &Visit) -> Form {
         };
     }
     let fields = vec![
-        field("key", "Key", Kind::Text, KEY_HINT),
+        field("key", "Key", Kind::Text).hint(KEY_HINT),
         name,
         scheme,
-        field(
-            "secret",
-            "Secret",
-            Kind::Secret,
-            "The provider's signing secret or public key. If it shows one only once it has the URL, enter a long random text now and edit it then.",
-        ),
-        field(
-            "forward",
-            "Forward to",
-            Kind::Text,
-            "Your own handler's URL, if you have one. Each event is signed as the provider would sign it.",
-        ),
+        field("secret", "Secret", Kind::Secret).hint("The provider's signing secret or public key. If it shows one only once it has the URL, enter a long random text now and edit it then."),
+        field("forward", "Forward to", Kind::Text).hint("Your own handler's URL, if you have one. Each event is signed as the provider would sign it."),
     ];
     Form { more, ..Form::new(Page::new("sources", "Add a source"), fields, "Add the source", visit.at("sources")) }
 }
 
 pub(super) async fn edit(visit: Visit) -> Answer {
-    match visit.key() {
+    match visit.path_key() {
         Some(key) => form(&visit).show(&visit, visit.caller.source(visit.tenant(), key).await?),
         None => form(&visit).show(&visit, ()),
     }
@@ -92,10 +66,10 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 
 pub(super) async fn save(visit: Visit) -> Answer {
     let (form, caller, tenant) = (form(&visit), &visit.caller, visit.tenant());
-    let key = visit.key().or(visit.form.get("key")).or(visit.form.get("scheme")).unwrap_or_default();
+    let key = visit.path_key().or(visit.form.get("key")).or(visit.form.get("scheme")).unwrap_or_default();
     let save = async {
         let mut fields = form.changes(&visit.form, json!({}))?;
-        if visit.key().is_some() {
+        if visit.path_key().is_some() {
             let new_scheme = fields.get("scheme").and_then(|name| name.as_str()?.parse::<Scheme>().ok());
             if new_scheme.is_some_and(|scheme| !scheme.takes_verify_token()) {
                 fields["verify_token"].take();

@@ -3,7 +3,7 @@ use maud::html;
 
 use super::{endpoints::destination, messages, provider_steps};
 use crate::{
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, card, code, copyable, facts, lead, notice, table, text, when},
@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub(super) fn path(visit: &Visit) -> String {
-    visit.at(format_args!("sources/{}", visit.key().unwrap_or_default()))
+    visit.at(format_args!("sources/{}", visit.key()))
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
@@ -29,7 +29,7 @@ pub(super) async fn list(visit: Visit) -> Answer {
 }
 
 pub(super) async fn show(visit: Visit) -> Answer {
-    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key().unwrap_or_default());
+    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key());
     let own = MessageFilter { origin: Origin::Received(Some(key.into())), ..MessageFilter::default() };
     let (source, endpoints, recent) = tokio::try_join!(
         caller.source(tenant, key),
@@ -86,6 +86,6 @@ pub(super) async fn show(visit: Visit) -> Answer {
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {
-    visit.caller.delete_source(visit.tenant(), visit.key().unwrap_or_default()).await?;
+    visit.caller.delete_source(visit.tenant(), visit.key()).await?;
     visit.done(visit.at("sources"), "deleted")
 }

@@ -3,8 +3,8 @@ use maud::html;
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::{Form, KEY_HINT, Kind, check_new, field, request, without_nulls},
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::{lead, table, text, when},
@@ -13,7 +13,7 @@ use crate::{
 
 pub(super) async fn list(visit: Visit) -> Answer {
     if let Some(key) = visit.place.query.get("key") {
-        return Ok(visit.place.redirect(visit.of(&visit.caller.tenant(key).await?.key, "overview")));
+        return Ok(visit.place.redirect(visit.in_tenant(&visit.caller.tenant(key).await?.key, "overview")));
     }
     let page = visit.caller.tenants(visit.paging()?).await?;
     let rows = page.data.iter().map(|tenant| {
@@ -21,7 +21,7 @@ pub(super) async fn list(visit: Visit) -> Answer {
             tenant.settings.retention_seconds.map(|seconds| length(std::time::Duration::from_secs(seconds.into())));
         let name = tenant.settings.name.as_deref().unwrap_or_default();
         [
-            lead(visit.of(&tenant.key, "overview"), &tenant.key, name),
+            lead(visit.in_tenant(&tenant.key, "overview"), &tenant.key, name),
             text(retention.as_deref().unwrap_or("The default")),
             when(tenant.created_at),
         ]
@@ -40,17 +40,13 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 fn form(visit: &Visit) -> Form {
     let mut fields = vec![
-        field("name", "Name", Kind::Text, ""),
-        field(
-            "retention_seconds",
-            "Retention, in seconds",
-            Kind::Number,
-            "How long its messages are kept. A day is 86400. Leave it empty for the installation's.",
-        ),
-        field("metadata", "Metadata", Kind::Json, "Any JSON object, for your own use."),
+        field("name", "Name", Kind::Text),
+        field("retention_seconds", "Retention, in seconds", Kind::Number)
+            .hint("How long its messages are kept. A day is 86400. Leave it empty for the installation's."),
+        field("metadata", "Metadata", Kind::Json).hint("Any JSON object, for your own use."),
     ];
-    let Some(tenant) = visit.scope() else {
-        fields.insert(0, field("tenant", "Key", Kind::Text, KEY_HINT));
+    let Some(tenant) = visit.path_tenant() else {
+        fields.insert(0, field("tenant", "Key", Kind::Text).hint(KEY_HINT));
         return Form::new(Page::new("tenants", "Add a tenant"), fields, "Add the tenant", "tenants".into());
     };
     let footer = html! { section.card.form.danger {
@@ -65,7 +61,7 @@ fn form(visit: &Visit) -> Form {
 }
 
 async fn settings(visit: &Visit) -> hookyard_engine::Result<TenantEdit> {
-    let Some(tenant) = visit.scope() else { return Ok(TenantEdit::default()) };
+    let Some(tenant) = visit.path_tenant() else { return Ok(TenantEdit::default()) };
     Ok(visit.caller.tenant(tenant).await?.settings)
 }
 
@@ -74,9 +70,9 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 }
 
 pub(super) async fn save(visit: Visit) -> Answer {
-    let (form, key) = (form(&visit), visit.scope().or(visit.form.get("tenant")).unwrap_or_default());
+    let (form, key) = (form(&visit), visit.path_tenant().or(visit.form.get("tenant")).unwrap_or_default());
     let save = async {
-        if visit.scope().is_none() {
+        if visit.path_tenant().is_none() {
             check_new("tenant", visit.caller.tenant(key).await)?;
         }
         let mut fields = form.changes(&visit.form, json!(settings(&visit).await?))?;
@@ -85,12 +81,12 @@ pub(super) async fn save(visit: Visit) -> Answer {
     };
     let saved = save.await;
     form.settle(&visit, saved, |saved| {
-        visit.done(visit.of(key, if saved.created { "overview" } else { "settings" }), "saved")
+        visit.done(visit.in_tenant(key, if saved.created { "overview" } else { "settings" }), "saved")
     })
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {
-    if visit.form.get("key") != visit.scope() {
+    if visit.form.get("key") != visit.path_tenant() {
         return Err(Invalid::new("key", "is not this tenant's, so nothing was deleted").into());
     }
     visit.caller.delete_tenant(visit.tenant()).await?;

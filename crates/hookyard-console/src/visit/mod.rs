@@ -1,106 +1,28 @@
 //! One request, and who made it.
 
-use std::{collections::BTreeMap, fmt::Display, str::FromStr};
+mod place;
+mod values;
+
+use std::{fmt::Display, str::FromStr};
 
 use axum::{
-    body::{HttpBody, to_bytes},
+    body::HttpBody,
     extract::{FromRequest, FromRequestParts, RawPathParams, Request},
-    http::{Uri, request::Parts},
-    response::{IntoResponse, Redirect, Response},
+    http::request::Parts,
 };
 use hookyard_engine::{Caller, Error, ErrorKind};
-use hookyard_model::{Invalid, Paging, Scope, Timestamp};
-use serde::de::DeserializeOwned;
+use hookyard_model::{Invalid, Paging, Scope};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+pub(crate) use self::{place::Place, values::Values};
 use crate::{
-    Shared, cookies,
-    guard::{Answer, Failure},
+    Shared,
+    answer::{Answer, Failure},
+    cookies,
 };
 
 const FORM_BYTES: usize = 2 << 20;
-
-/// The names and values of a query or a form. The values of a repeated name are on lines of their own.
-#[derive(Default, Clone)]
-pub(crate) struct Values(pub(crate) BTreeMap<String, String>);
-
-impl Values {
-    fn parse(encoded: &[u8]) -> Self {
-        let mut values = BTreeMap::<_, String>::new();
-        for (name, value) in form_urlencoded::parse(encoded) {
-            let value = value.replace("\r\n", "\n");
-            values.entry(name.into()).and_modify(|lines| lines.extend(["\n", &value])).or_insert(value);
-        }
-        Self(values)
-    }
-
-    /// Reads a posted form of at most `bytes`.
-    pub(crate) async fn read(console: &Shared, request: Request, bytes: usize) -> Result<Self, Error> {
-        match tokio::time::timeout(console.options.body_timeout, to_bytes(request.into_body(), bytes)).await {
-            Ok(Ok(body)) => Ok(Self::parse(&body)),
-            _ => Err(Error::new(ErrorKind::TooLarge, "the form is too large, or came too slowly")),
-        }
-    }
-
-    /// `None` where it is blank.
-    pub(crate) fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
-    }
-
-    pub(crate) fn owned(&self, name: &str) -> Option<String> {
-        self.get(name).map(Into::into)
-    }
-
-    pub(crate) fn choice<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Invalid> {
-        serde_json::from_value(self.get(name).into()).map_err(|why| Invalid::new(name, why))
-    }
-
-    /// What a browser's date and time field gave, which the pages label as UTC.
-    pub(crate) fn time(&self, name: &str) -> Result<Option<Timestamp>, Invalid> {
-        self.get(name).map(|time| format!("{time}Z").try_into()).transpose().map_err(|why| Invalid::new(name, why))
-    }
-}
-
-/// Where a request went.
-pub(crate) struct Place {
-    /// From the console's root, with no slash in front.
-    pub(crate) path: String,
-    pub(crate) query: Values,
-}
-
-impl Place {
-    pub(crate) fn of(uri: &Uri) -> Self {
-        Self { path: uri.path()[1..].into(), query: Values::parse(uri.query().unwrap_or_default().as_bytes()) }
-    }
-
-    pub(crate) fn is_portal(&self) -> bool {
-        self.path.starts_with("portal/")
-    }
-
-    /// The way from this page to the console's root.
-    pub(crate) fn root(&self) -> String {
-        format!("./{}", "../".repeat(self.path.matches('/').count()))
-    }
-
-    pub(crate) fn home(&self) -> String {
-        let tenant = self.path.split('/').nth(1).filter(|_| self.is_portal());
-        tenant.map_or("./".into(), |tenant| format!("portal/{tenant}/endpoints"))
-    }
-
-    pub(crate) fn redirect(&self, to: impl Display) -> Response {
-        Redirect::to(&format!("{}{to}", self.root())).into_response()
-    }
-
-    /// This page, with some of its query changed. A page's cursor and its news are never carried over.
-    pub(crate) fn with(&self, changes: &[(&str, &str)]) -> String {
-        let is_kept =
-            |name: &str| !["cursor", "done"].contains(&name) && changes.iter().all(|(changed, _)| name != *changed);
-        let kept = self.query.0.iter().map(|(name, value)| (&**name, &**value)).filter(|(name, _)| is_kept(name));
-        let pairs = kept.chain(changes.iter().copied()).filter(|(_, value)| !value.is_empty());
-        format!("{}?{}", self.path, form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
-    }
-}
 
 pub(crate) struct Visit {
     pub(crate) console: Shared,
@@ -115,17 +37,23 @@ pub(crate) struct Visit {
 
 impl Visit {
     /// The tenant in the path, on a page that may also span them all.
-    pub(crate) fn scope(&self) -> Option<&str> {
+    pub(crate) fn path_tenant(&self) -> Option<&str> {
         self.parameters.get("tenant")
     }
 
+    /// The same, on a page whose route always has one.
     pub(crate) fn tenant(&self) -> &str {
-        self.scope().unwrap_or_default()
+        self.path_tenant().unwrap_or_default()
     }
 
     /// The key or the name in the path, which a page for making something new lacks.
-    pub(crate) fn key(&self) -> Option<&str> {
+    pub(crate) fn path_key(&self) -> Option<&str> {
         self.parameters.get("key")
+    }
+
+    /// The same, on a page whose route always has one.
+    pub(crate) fn key(&self) -> &str {
+        self.path_key().unwrap_or_default()
     }
 
     pub(crate) fn id<T: FromStr<Err: Display>>(&self) -> Result<T, Error> {
@@ -141,13 +69,13 @@ impl Visit {
     }
 
     /// The path of one of a tenant's pages.
-    pub(crate) fn of(&self, tenant: &str, page: impl Display) -> String {
+    pub(crate) fn in_tenant(&self, tenant: &str, page: impl Display) -> String {
         format!("{}/{tenant}/{page}", if self.place.is_portal() { "portal" } else { "tenants" })
     }
 
     /// The path of a page of this tenant, or of all where there is none.
     pub(crate) fn at(&self, page: impl Display) -> String {
-        self.scope().map_or_else(|| page.to_string(), |tenant| self.of(tenant, &page))
+        self.path_tenant().map_or_else(|| page.to_string(), |tenant| self.in_tenant(tenant, &page))
     }
 
     /// Ends a change by going to a page, which tells what was `done`.
