@@ -7,8 +7,9 @@ use super::{
     errors::found,
     fields::{Unsupported, check_uid, given, reset_if_absent},
     idempotency::{RequestHash, new_id},
+    in_app::InApp,
     paging::{List, Window},
-    request::{InApp, Params},
+    params::Params,
 };
 use crate::{
     extract::{Auth, Path},

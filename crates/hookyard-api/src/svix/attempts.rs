@@ -12,9 +12,10 @@ use serde::Serialize;
 use super::{
     deliveries::Status,
     errors::not_found,
-    messages::Selection,
+    in_app::InApp,
     paging::{List, Sieve, Window},
-    request::{InApp, Params},
+    params::Params,
+    selection::Selection,
 };
 use crate::problem::Result;
 

@@ -8,7 +8,7 @@ use hookyard_model::{EndpointEdit, Headers, Patch, RevealedSecret, Rotation};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{errors::conflict, request::InApp};
+use super::{errors::conflict, in_app::InApp};
 use crate::{
     problem::{Problem, Result},
     upload::Upload,

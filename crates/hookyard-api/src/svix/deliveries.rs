@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 
 use super::{
     endpoints::{EndpointOut, place},
-    messages::{MessageOut, Selection},
+    in_app::InApp,
+    messages::MessageOut,
     paging::{List, Sieve, Window},
-    request::{InApp, Params, bad_parameter},
+    params::{Params, bad_parameter},
+    selection::Selection,
 };
 use crate::{problem::Result, upload::Upload};
 

@@ -7,8 +7,9 @@ use serde_json::{Map, Value, json};
 use super::{
     fields::{check_uid, given, listed, reset_if_absent},
     idempotency::RequestHash,
+    in_app::InApp,
     paging::{List, Window},
-    request::{InApp, Params},
+    params::Params,
 };
 use crate::{problem::Result, upload::Upload};
 

@@ -13,7 +13,7 @@ use super::{
     errors::found,
     fields::{Unsupported, reset_if_absent},
     paging::{List, Window},
-    request::Params,
+    params::Params,
 };
 use crate::{
     extract::{Auth, Path},

@@ -13,11 +13,13 @@ mod errors;
 mod event_types;
 mod fields;
 mod idempotency;
+mod in_app;
 mod messages;
 mod paging;
+mod params;
 mod portal;
 mod publishing;
-mod request;
+mod selection;
 
 use axum::{
     Router,

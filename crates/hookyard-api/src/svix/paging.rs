@@ -5,7 +5,7 @@ use std::str::FromStr;
 use axum::Json;
 use serde::Serialize;
 
-use super::request::{Params, bad_parameter};
+use super::params::{Params, bad_parameter};
 use crate::problem::Result;
 
 const MOST_ITEMS: usize = 250;

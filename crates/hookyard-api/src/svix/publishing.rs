@@ -13,8 +13,9 @@ use super::{
     applications::ApplicationIn,
     errors::{conflict, found},
     fields::{Unsupported, check_uid},
+    in_app::InApp,
     messages::MessageOut,
-    request::{InApp, Params},
+    params::Params,
 };
 use crate::{
     extract::{Auth, Path, idempotency_key},
