@@ -21,12 +21,20 @@ pub use self::{
 };
 
 // Turning on a second provider would stop an embedder's own rustls from choosing one, so they pick which.
-#[cfg(feature = "aws-lc")]
-use rustls::crypto::aws_lc_rs::default_provider;
-#[cfg(all(feature = "ring", not(feature = "aws-lc")))]
-use rustls::crypto::ring::default_provider;
-#[cfg(not(any(feature = "aws-lc", feature = "ring")))]
-compile_error!("turn on the feature `aws-lc` or `ring` of hookyard-engine, whichever your own rustls uses");
+cfg_select! {
+    feature = "aws-lc" => {
+        use rustls::crypto::aws_lc_rs::default_provider;
+    }
+    feature = "ring" => {
+        #[allow(deprecated, reason = "only for its lack of post-quantum key exchange, and the embedder has chosen it")]
+        fn default_provider() -> rustls::crypto::CryptoProvider {
+            rustls::crypto::ring::default_provider()
+        }
+    }
+    _ => {
+        compile_error!("turn on the feature `aws-lc` or `ring` of hookyard-engine, whichever your own rustls uses");
+    }
+}
 
 /// What is checked of a server's certificate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
