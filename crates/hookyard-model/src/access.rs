@@ -5,7 +5,10 @@ use std::time::Duration;
 use hookyard_signature::Secret;
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, KeyId, Timestamp, check_key, check_word, invalid::ensure, secrets::MAX_OVERLAP_SECONDS};
+use crate::{
+    Invalid, KeyId, Timestamp, check_key, check_word,
+    invalid::{check_overlap, ensure},
+};
 
 /// A kind of thing that a key may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -108,7 +111,6 @@ pub struct AdminRotation {
 impl AdminRotation {
     /// Refuses an overlap of more than 90 days.
     pub fn overlap(&self) -> Result<Duration, Invalid> {
-        ensure(self.overlap_seconds <= MAX_OVERLAP_SECONDS, "overlap_seconds", "must be 90 days at most")?;
-        Ok(Duration::from_secs(self.overlap_seconds.into()))
+        check_overlap(self.overlap_seconds)
     }
 }

@@ -1,16 +1,12 @@
 //! What is kept of a received request beside its body.
 
-use std::{
-    collections::BTreeMap,
-    net::{IpAddr, SocketAddr},
-};
+use std::{collections::BTreeMap, net::IpAddr};
 
 use hookyard_signature::Scheme;
 use http::{
     HeaderMap, HeaderName, HeaderValue,
     header::{CONTENT_ENCODING, CONTENT_TYPE},
 };
-use ipnet::IpNet;
 
 const HIDDEN: &str = "***";
 
@@ -39,14 +35,14 @@ impl Arrival {
         let mut arrival = Self { remote_address, ..Self::default() };
         let hidden = HeaderValue::from_static(HIDDEN);
         for (name, value) in headers {
-            let (kind, value) = match () {
-                () if scheme.is_secret_header(name) => (&mut arrival.others, &hidden),
-                () if scheme.is_signature_header(name) => (&mut arrival.signatures, value),
-                () if [CONTENT_TYPE, CONTENT_ENCODING].contains(name) || scheme.is_event_header(name) => {
-                    (&mut arrival.forwarded, value)
-                }
-                () if is_credential(name) => (&mut arrival.others, &hidden),
-                () => (&mut arrival.others, value),
+            let (kind, value) = if scheme.is_secret_header(name) {
+                (&mut arrival.others, &hidden)
+            } else if scheme.is_signature_header(name) {
+                (&mut arrival.signatures, value)
+            } else if [CONTENT_TYPE, CONTENT_ENCODING].contains(name) || scheme.is_event_header(name) {
+                (&mut arrival.forwarded, value)
+            } else {
+                (&mut arrival.others, if is_credential(name) { &hidden } else { value })
             };
             kind.append(name, value.clone());
         }
@@ -94,9 +90,9 @@ impl Arrival {
         let mut bytes = format!("{address}\n{}", self.query.as_deref().unwrap_or_default()).into_bytes();
         for (mark, headers) in [(b"f", &self.forwarded), (b"s", &self.signatures), (b"o", &self.others)] {
             for (name, value) in headers {
-                [b"\n", mark, name.as_str().as_bytes(), b":", value.as_bytes()]
-                    .iter()
-                    .for_each(|part| bytes.extend_from_slice(part));
+                for part in [b"\n", mark, name.as_str().as_bytes(), b":", value.as_bytes()] {
+                    bytes.extend_from_slice(part);
+                }
             }
         }
         bytes
@@ -137,22 +133,6 @@ fn show(headers: &HeaderMap) -> impl Iterator<Item = (String, String)> {
     })
 }
 
-/// Where a request came from: the nearest hop that is not one of our own proxies. Only those are believed
-/// about the hop before them, so a caller gains nothing by sending `X-Forwarded-For` itself.
-pub fn client_address(peer: IpAddr, headers: &HeaderMap, trusted_proxies: &[IpNet]) -> Option<IpAddr> {
-    let lists = headers.get_all("x-forwarded-for").iter().rev();
-    let mut hops = lists.flat_map(|list| list.as_bytes().rsplit(|byte| *byte == b','));
-    let mut nearest = peer.to_canonical();
-    while trusted_proxies.iter().any(|net| net.contains(&nearest))
-        && let Some(hop) = hops.next()
-    {
-        let hop = str::from_utf8(hop).ok()?.trim();
-        nearest = hop.parse().or_else(|_| hop.parse().map(|with_port: SocketAddr| with_port.ip())).ok()?;
-        nearest = nearest.to_canonical();
-    }
-    Some(nearest)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -179,22 +159,5 @@ mod tests {
         assert_eq!(Arrival::from_bytes(&arrival.to_bytes()).as_ref(), Some(&arrival));
         assert_eq!(arrival.event_headers(), [("idempotency-key".into(), "7".into())].into());
         assert_eq!(arrival.shown_headers()["via"], "a: \u{fffd}, ");
-    }
-
-    #[test]
-    fn only_trusted_proxies_are_believed() {
-        let trusted = ["10.0.0.0/8".parse().unwrap()];
-        let cases: [(_, &[&[u8]], _); 6] = [
-            ("192.0.2.1", &[b"198.51.100.1"], Some("192.0.2.1")),
-            ("::ffff:10.0.0.1", &[b"203.0.113.9, 198.51.100.1:443, 10.0.0.2"], Some("198.51.100.1")),
-            ("10.0.0.1", &[b"203.0.113.9", b"2001:db8::1"], Some("2001:db8::1")),
-            ("10.0.0.1", &[b"\xff, 198.51.100.1"], Some("198.51.100.1")),
-            ("10.0.0.1", &[], Some("10.0.0.1")),
-            ("10.0.0.1", &[b"198.51.100.1, unknown"], None),
-        ];
-        for (peer, lists, expected) in cases {
-            let given = headers(&lists.iter().map(|list| ("x-forwarded-for", *list)).collect::<Vec<_>>());
-            assert_eq!(client_address(peer.parse().unwrap(), &given, &trusted), expected.map(|ip| ip.parse().unwrap()));
-        }
     }
 }

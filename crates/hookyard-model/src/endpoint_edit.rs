@@ -1,43 +1,13 @@
 //! Creating, replacing and editing an endpoint.
 
 use hookyard_signature::Secret;
-use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
-    Destination, EndpointConfig, EndpointDefaults, EndpointStatus, Headers, Invalid, Label, Metadata, Order,
+    Destination, EndpointConfig, EndpointDefaults, EndpointStatus, Headers, Invalid, Label, Metadata, Order, Patch,
     RetryPolicy, Rotation, SecretRef, SecretSource, Secrets, Signatures, Target, Timestamp, Tls, check_key,
     invalid::{check_alias, check_channels, check_list, check_note, check_printable, check_rate, ensure},
 };
-
-/// A field of an edit.
-#[derive(Debug, Clone, Default, Serialize)]
-#[serde(untagged)]
-pub enum Patch<T> {
-    /// Left out.
-    #[default]
-    Keep,
-    /// Given as null: back to the default.
-    Reset,
-    /// Given with a value.
-    Set(T),
-}
-
-impl<T> Patch<T> {
-    /// The field after the edit.
-    pub fn over(self, old: Option<T>) -> Option<T> {
-        match self {
-            Self::Keep => old,
-            Self::Reset => None,
-            Self::Set(new) => Some(new),
-        }
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Patch<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Option::deserialize(deserializer)?.map_or(Self::Reset, Self::Set))
-    }
-}
 
 /// An endpoint's fields. `PUT` needs `url`, `pull` or `processor`, and resets the rest; `PATCH` keeps what is
 /// left out, and resets what is null. Both keep the secret unless a new one is given.
@@ -207,18 +177,18 @@ impl EndpointEdit {
         now: Timestamp,
     ) -> Result<EndpointConfig, Invalid> {
         let destination = self.destination(Some(old.destination))?;
-        let status = self.status.over(Some(old.status)).unwrap_or_default();
+        let status = self.status.over_value(old.status);
         let new = EndpointConfig {
             alias: self.alias.over(old.alias),
             label: Label {
                 name: self.name.over(old.label.name),
-                metadata: self.metadata.over(Some(old.label.metadata)).unwrap_or_default(),
+                metadata: self.metadata.over_value(old.label.metadata),
             },
             description: self.description.over(old.description),
             destination,
             source: self.source.over(old.source),
-            event_types: self.event_types.over(Some(old.event_types)).unwrap_or_default(),
-            channels: self.channels.over(Some(old.channels)).unwrap_or_default(),
+            event_types: self.event_types.over_value(old.event_types),
+            channels: self.channels.over_value(old.channels),
             filter: self.filter.over(old.filter),
             order: self.order.over(old.order),
             rate_limit: self.rate_limit.over(old.rate_limit),
@@ -230,14 +200,14 @@ impl EndpointEdit {
                 Some(given) if given != old.secrets.current => Secrets::new(given),
                 _ => old.secrets,
             },
-            headers: self.headers.over(Some(old.headers)).unwrap_or_default(),
+            headers: self.headers.over_value(old.headers),
             timeout_seconds: self.timeout_seconds.over(old.timeout_seconds),
             retry: self.retry.over(old.retry),
             retry_client_errors: self.retry_client_errors.over(old.retry_client_errors),
-            survives_gone: self.survives_gone.over(Some(old.survives_gone)).unwrap_or_default(),
+            survives_gone: self.survives_gone.over_value(old.survives_gone),
             status,
             disabled_reason: old.disabled_reason.filter(|_| status == EndpointStatus::Disabled),
-            internal: self.internal.over(Some(old.internal)).unwrap_or_default(),
+            internal: self.internal.over_value(old.internal),
             created_at: old.created_at,
             updated_at: now,
         };
@@ -258,20 +228,12 @@ impl EndpointConfig {
         self.label.check()?;
         self.alias.iter().try_for_each(|alias| check_alias(alias))?;
         check_note("description", self.description.as_deref().unwrap_or_default())?;
-        match &self.source {
-            Some(source) => {
-                check_key("source", source)?;
-                ensure(
-                    self.channels.is_empty(),
-                    "channels",
-                    "cannot be used with `source`: received messages have none",
-                )?;
-            }
-            None => ensure(
-                !self.signature.as_source(),
-                "signature",
-                "can be `source` only where the endpoint has a `source`",
-            )?,
+        if let Some(source) = &self.source {
+            check_key("source", source)?;
+            ensure(self.channels.is_empty(), "channels", "cannot be used with `source`: received messages have none")?;
+        } else {
+            let signs_as_source = self.signature.as_source();
+            ensure(!signs_as_source, "signature", "can be `source` only where the endpoint has a `source`")?;
         }
         check_list("event_types", &self.event_types, 1000, |field, pattern| {
             check_printable(&field, pattern)?;

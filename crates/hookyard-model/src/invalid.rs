@@ -1,6 +1,8 @@
 //! Bad input, and the checks that several nouns share.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
+
+use crate::time::DAY_SECONDS;
 
 /// Input that was refused: the field, and what to do about it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -87,4 +89,14 @@ pub(crate) fn check_channels(channels: &[String]) -> Result<(), Invalid> {
 
 pub(crate) fn check_rate(per_second: Option<f64>) -> Result<(), Invalid> {
     ensure(per_second.is_none_or(|rate| (0.001..=1e6).contains(&rate)), "rate_limit", "must be from 0.001 to 1000000")
+}
+
+pub(crate) fn check_versioned(has_version: bool, has_ordering_key: bool) -> Result<(), Invalid> {
+    ensure(!has_version || has_ordering_key, "version", "needs an `ordering_key`, which says what it is a version of")
+}
+
+/// Checks how long a secret or a key goes on working after it is rotated.
+pub(crate) fn check_overlap(seconds: u32) -> Result<Duration, Invalid> {
+    ensure(seconds <= 90 * DAY_SECONDS, "overlap_seconds", "must be 90 days at most")?;
+    Ok(Duration::from_secs(seconds.into()))
 }

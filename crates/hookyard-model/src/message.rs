@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::{
-    Headers, Invalid, MessageId, Payload, Timestamp, Version, check_key,
-    invalid::{check_channels, check_printable, check_word, ensure},
+    DedupeKey, Headers, Invalid, MessageId, Payload, Timestamp, Version, check_key, dedupe_key,
+    invalid::{check_channels, check_printable, check_versioned, check_word, ensure},
+    publication_key,
 };
 
 const FARTHEST_DAYS: u64 = 400;
@@ -50,21 +50,6 @@ pub struct NewMessage {
     pub request_key: Option<String>,
 }
 
-/// A fixed-size hash under which a tenant's repeats of one message meet.
-pub type DedupeKey = [u8; 16];
-
-/// Neither `kind` nor `scope` may hold a slash, so that different inputs never spell the same text.
-pub fn dedupe_key(kind: &str, scope: &str, key: &[u8]) -> DedupeKey {
-    let mut hash = Sha256::new();
-    [kind.as_bytes(), b"/", scope.as_bytes(), b"/", key].iter().for_each(|part| hash.update(part));
-    *hash.finalize().first_chunk().expect("a digest is longer than a key")
-}
-
-/// What an idempotency key is stored as. `endpoint` is empty where the message names none.
-pub fn publication_key(endpoint: &str, idempotency_key: &str) -> DedupeKey {
-    dedupe_key("publish", endpoint, idempotency_key.as_bytes())
-}
-
 impl NewMessage {
     /// A message with none of the optional fields.
     pub fn new(event_type: impl Into<String>, payload: Payload) -> Self {
@@ -92,8 +77,7 @@ impl NewMessage {
         self.endpoint.iter().try_for_each(|key| check_key("endpoint", key))?;
         self.ordering_key.iter().try_for_each(|key| check_word("ordering_key", key))?;
         check_channels(self.channels())?;
-        let has_key = self.version.is_none() || self.ordering_key.is_some();
-        ensure(has_key, "version", "needs an `ordering_key`, which says what it is a version of")?;
+        check_versioned(self.version.is_some(), self.ordering_key.is_some())?;
         let is_near = |time| time < Timestamp::now() + Duration::from_hours(FARTHEST_DAYS * 24);
         ensure(self.deliver_at.is_none_or(is_near), "deliver_at", format_args!("must be within {FARTHEST_DAYS} days"))?;
         if let Some(event_id) = &self.event_id {

@@ -52,6 +52,11 @@ impl MessageStatus {
         }
     }
 
+    /// Whether its deliveries have all ended, with one delivered and none failed.
+    pub fn has_arrived(self) -> bool {
+        matches!(self, Self::Delivered | Self::Processed)
+    }
+
     /// Whether this is only the record of a refused request, which is never delivered.
     pub fn is_refusal(self) -> bool {
         matches!(self, Self::RejectedSignature | Self::DuplicateIgnored)

@@ -5,9 +5,7 @@ use std::time::Duration;
 use hookyard_signature::Secret;
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, PassId, Timestamp, check_word, invalid::ensure};
-
-const DAY_SECONDS: u32 = 86_400;
+use crate::{Invalid, PassId, Timestamp, check_word, invalid::ensure, time::DAY_SECONDS};
 
 /// A request for a portal link.
 #[derive(Debug, Clone, Default, Deserialize)]

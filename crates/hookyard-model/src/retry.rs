@@ -8,7 +8,11 @@ use serde_json::Value;
 const MAX_ATTEMPTS: u32 = 1000;
 const MAX_WAIT_SECONDS: f64 = 30.0 * 86_400.0;
 const MIN_WAIT: Duration = Duration::from_secs(1);
-const MAX_RETRY_AFTER: Duration = Duration::from_secs(6 * 3600);
+const MAX_RETRY_AFTER: Duration = Duration::from_hours(6);
+
+const DEFAULT_ATTEMPTS: u32 = 24;
+const DEFAULT_INITIAL_SECONDS: f64 = 5.0;
+const DEFAULT_MAX_SECONDS: f64 = 6.0 * 3600.0;
 
 /// A retry policy. On input, `"quick"` and `"aggressive"` name two presets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,16 +43,14 @@ fn whole_if_possible<S: serde::Serializer>(seconds: &f64, serializer: S) -> Resu
     if seconds.fract() == 0.0 { serializer.serialize_u64(*seconds as u64) } else { serializer.serialize_f64(*seconds) }
 }
 
-const DEFAULT: (u32, f64, f64) = (24, 5.0, 21_600.0);
-
 impl Default for RetryPolicy {
     fn default() -> Self {
-        Self::backoff(DEFAULT)
+        Self::backoff(DEFAULT_ATTEMPTS, DEFAULT_INITIAL_SECONDS, DEFAULT_MAX_SECONDS)
     }
 }
 
 impl RetryPolicy {
-    fn backoff((max_attempts, initial_seconds, max_seconds): (u32, f64, f64)) -> Self {
+    fn backoff(max_attempts: u32, initial_seconds: f64, max_seconds: f64) -> Self {
         Self::Backoff { max_attempts, initial_seconds, max_seconds }
     }
 
@@ -65,7 +67,6 @@ impl RetryPolicy {
     /// `luck` is a random number from 0 to 1. It spreads retries that failed together, and never makes
     /// one come before a time that the user named, or that the receiver named within the cap.
     pub fn wait(&self, failures: u32, retry_after: Option<Duration>, luck: f64) -> Option<Duration> {
-        let a_little_after = |wait: Duration| wait.mul_f64(1.0 + luck / 10.0);
         let own = match self {
             Self::Backoff { max_attempts, .. } if failures >= *max_attempts => return None,
             Self::Backoff { initial_seconds, max_seconds, .. } => {
@@ -74,7 +75,8 @@ impl RetryPolicy {
                 Duration::from_secs_f64(least + (most - least) * luck)
             }
             Self::Schedule { schedule } => {
-                a_little_after(Duration::from_secs((*schedule.get(failures as usize - 1)?).into()))
+                let seconds = *schedule.get(failures as usize - 1)?;
+                Duration::from_secs(seconds.into()).mul_f64(1.0 + luck / 10.0)
             }
         };
         let asked = match retry_after.unwrap_or_default() {
@@ -107,16 +109,25 @@ impl TryFrom<Value> for RetryPolicy {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
+        const FORMS: &str = concat!(
+            r#"must be "quick", "aggressive", {"schedule": [seconds…]} "#,
+            r#"or {"max_attempts", "initial_seconds", "max_seconds"}"#,
+        );
         match value {
-            Value::String(name) if name == "quick" => Ok(Self::backoff((5, 1.0, 300.0))),
-            Value::String(name) if name == "aggressive" => Ok(Self::backoff((10, 2.0, 600.0))),
-            Value::Object(_) => serde_path_to_error::deserialize::<_, Fields>(value).map_err(|error| error.to_string().replace("u32", "a whole number from 0").replace("f64", "a number"))?.into_policy(),
-            _ => Err(r#"must be "quick", "aggressive", {"schedule": [seconds…]} or {"max_attempts", "initial_seconds", "max_seconds"}"#.into()),
+            Value::String(name) if name == "quick" => Ok(Self::backoff(5, 1.0, 300.0)),
+            Value::String(name) if name == "aggressive" => Ok(Self::backoff(10, 2.0, 600.0)),
+            Value::Object(_) => Fields::read(value)?.into_policy(),
+            _ => Err(FORMS.into()),
         }
     }
 }
 
 impl Fields {
+    fn read(object: Value) -> Result<Self, String> {
+        let in_plain_words = |error: String| error.replace("u32", "a whole number from 0").replace("f64", "a number");
+        serde_path_to_error::deserialize(object).map_err(|error| in_plain_words(error.to_string()))
+    }
+
     fn into_policy(self) -> Result<RetryPolicy, String> {
         let Self { max_attempts, initial_seconds, max_seconds, schedule } = self;
         if let Some(schedule) = schedule {
@@ -130,9 +141,9 @@ impl Fields {
                 Ok(RetryPolicy::Schedule { schedule })
             };
         }
-        let max_attempts = max_attempts.unwrap_or(DEFAULT.0);
-        let initial = initial_seconds.unwrap_or(DEFAULT.1.min(max_seconds.unwrap_or(f64::MAX)));
-        let max = max_seconds.unwrap_or(DEFAULT.2.max(initial));
+        let max_attempts = max_attempts.unwrap_or(DEFAULT_ATTEMPTS);
+        let initial = initial_seconds.unwrap_or(DEFAULT_INITIAL_SECONDS.min(max_seconds.unwrap_or(f64::MAX)));
+        let max = max_seconds.unwrap_or(DEFAULT_MAX_SECONDS.max(initial));
         if !(1..=MAX_ATTEMPTS).contains(&max_attempts) {
             Err("`max_attempts` must be from 1 to 1000".into())
         } else if !(1.0..=MAX_WAIT_SECONDS).contains(&max) {
@@ -140,7 +151,7 @@ impl Fields {
         } else if initial <= 0.0 || initial > max {
             Err("`initial_seconds` must be above 0 and no more than `max_seconds`".into())
         } else {
-            Ok(RetryPolicy::backoff((max_attempts, initial, max)))
+            Ok(RetryPolicy::backoff(max_attempts, initial, max))
         }
     }
 }
@@ -170,7 +181,7 @@ mod tests {
         let mut random = StdRng::seed_from_u64(1);
         for _ in 0..10_000 {
             let max = random.random_range(1.0..1e6);
-            let policy = RetryPolicy::backoff((1000, random.random_range(0.001..=max), max));
+            let policy = RetryPolicy::backoff(1000, random.random_range(0.001..=max), max);
             let wait = seconds(&policy, random.random_range(1..1000), None, random.random()).unwrap();
             assert!((1.0..=max + 1e-6).contains(&wait), "{wait} under {policy:?}");
         }

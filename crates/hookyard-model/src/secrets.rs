@@ -1,16 +1,17 @@
 //! An endpoint's signing secrets, and their rotation.
 
-use std::time::Duration;
-
 use hookyard_signature::{Secret, standard};
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, SecretRef, Signatures, Timestamp, invalid::ensure};
+use crate::{
+    Invalid, SecretRef, Signatures, Timestamp,
+    invalid::{check_overlap, ensure},
+    time::DAY_SECONDS,
+};
 
 pub(crate) const MAX_SECRET_BYTES: usize = 1024;
 const MAX_RETIRING: usize = 8;
-const DEFAULT_OVERLAP_SECONDS: u32 = 86_400;
-pub(crate) const MAX_OVERLAP_SECONDS: u32 = 90 * 86_400;
+const DEFAULT_OVERLAP_SECONDS: u32 = DAY_SECONDS;
 
 /// A secret, or where to find it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,8 +125,7 @@ impl Secrets {
     }
 
     pub(crate) fn rotate(&mut self, rotation: Rotation, now: Timestamp) -> Result<(), Invalid> {
-        let overlap = rotation.overlap_seconds.unwrap_or(DEFAULT_OVERLAP_SECONDS);
-        ensure(overlap <= MAX_OVERLAP_SECONDS, "overlap_seconds", "must be 90 days at most")?;
+        let ends = now + check_overlap(rotation.overlap_seconds.unwrap_or(DEFAULT_OVERLAP_SECONDS))?;
         let next = match (SecretSource::given(rotation.secret, rotation.secret_ref)?, &self.current) {
             (Some(given), _) => given,
             (None, SecretSource::Stored(secret)) if standard::public_key(secret).is_some() => {
@@ -133,7 +133,6 @@ impl Secrets {
             }
             (None, _) => SecretSource::generate(),
         };
-        let ends = now + Duration::from_secs(overlap.into());
         self.retiring.push((std::mem::replace(&mut self.current, next), ends));
         self.retiring.retain_mut(|(old, until)| {
             *until = ends.min(*until);

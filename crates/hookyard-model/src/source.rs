@@ -7,9 +7,9 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Label, MessageDetails, SecretRef, SecretSource, Timestamp, Version, check_word};
+use crate::{Label, MessageDetails, SecretRef, SecretSource, Timestamp, Version, check_word, time::DAY_SECONDS};
 
-const DEFAULT_DEDUPE_WINDOW_SECONDS: u32 = 86_400;
+const DEFAULT_DEDUPE_WINDOW_SECONDS: u32 = DAY_SECONDS;
 
 /// Whether a source takes requests.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

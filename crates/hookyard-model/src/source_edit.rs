@@ -11,12 +11,12 @@ use crate::{
     Invalid, Label, Metadata, Patch, SecretRef, SecretSource, SourceConfig, SourceSecret, SourceStatus, Timestamp,
     check_word,
     headers::check_not_reserved,
-    invalid::{check_rate, ensure},
+    invalid::{check_rate, check_versioned, ensure},
+    time::DAY_SECONDS,
 };
 
 const MAX_SECRETS: usize = 8;
 const MAX_NETWORKS: usize = 1000;
-const DAY_SECONDS: u32 = 86_400;
 
 /// A source's fields. `PUT` needs `scheme` and resets the rest; `PATCH` keeps what is left out, and resets
 /// what is null. Both keep the secrets and the verify token unless new ones are given.
@@ -118,7 +118,7 @@ impl SourceEdit {
             scheme,
             label: Label {
                 name: self.name.over(old.label.name),
-                metadata: self.metadata.over(Some(old.label.metadata)).unwrap_or_default(),
+                metadata: self.metadata.over_value(old.label.metadata),
             },
             verify_token: self.verify_token.over(old.verify_token),
             tolerance_seconds: self.tolerance_seconds.over(old.tolerance_seconds),
@@ -131,7 +131,7 @@ impl SourceEdit {
             dedupe_window_seconds: self.dedupe_window_seconds.over(old.dedupe_window_seconds),
             ordering_key: self.ordering_key.over(old.ordering_key),
             version: self.version.over(old.version),
-            status: self.status.over(Some(old.status)).unwrap_or_default(),
+            status: self.status.over_value(old.status),
             created_at: old.created_at,
             updated_at: now,
         };
@@ -161,11 +161,9 @@ impl SourceEdit {
             let known = old.secrets.iter().find(|(_, known)| *known == secret).map(|(id, _)| id.clone());
             let why = "must be new when the scheme changes, so that a public key never becomes an HMAC key";
             ensure(is_same_scheme || known.is_none(), &field, why)?;
-            secret
-                .stored()
-                .iter()
-                .try_for_each(|text| scheme.check_secret(text))
-                .map_err(|why| Invalid::new(field, why))?;
+            if let Some(text) = secret.stored() {
+                scheme.check_secret(text).map_err(|why| Invalid::new(field, why))?;
+            }
             Ok((known.unwrap_or_else(|| format!("sec_{:08x}", rand::random::<u32>())), secret))
         };
         given.into_iter().map(admit).collect()
@@ -220,7 +218,6 @@ fn check_settings(source: &SourceConfig) -> Result<(), Invalid> {
         check_word(field, pointer)?;
         ensure(pointer.starts_with('/'), field, "must be a JSON pointer, such as /data/object/id")?;
     }
-    let has_key = source.version.is_none() || source.ordering_key.is_some();
-    ensure(has_key, "version", "needs an `ordering_key`, which says what it is a version of")?;
+    check_versioned(source.version.is_some(), source.ordering_key.is_some())?;
     check_rate(source.rate_limit)
 }
