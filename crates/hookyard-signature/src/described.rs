@@ -81,7 +81,7 @@ impl Described {
             ("id", "id_header", self.id_header.is_some()),
             ("type", "type_header", self.type_header.is_some()),
         ];
-        match inputs.into_iter().find(|(name, _, sent)| template::uses(self.signed_text.as_str(), name) && !sent) {
+        match inputs.into_iter().find(|(name, _, sent)| self.signed_text.uses(name) && !sent) {
             Some((name, field, _)) => Err((field, format!("is needed, because {{{name}}} is signed"))),
             None => Ok(()),
         }
@@ -116,7 +116,7 @@ impl Described {
     }
 
     fn has_time_in_signature(&self) -> bool {
-        template::uses(self.signature_text.as_str(), "timestamp")
+        self.signature_text.uses("timestamp")
     }
 
     fn headers(&self) -> impl Iterator<Item = &HeaderName> {
@@ -128,7 +128,7 @@ impl Described {
         fn name(header: &Option<Header>) -> Option<&str> {
             header.as_ref().map(|header| header.0.as_str())
         }
-        let time = match (template::uses(self.signed_text.as_str(), "timestamp"), self.has_time_in_signature()) {
+        let time = match (self.signed_text.uses("timestamp"), self.has_time_in_signature()) {
             (false, _) => Time::Unsigned,
             (true, false) => Time::InHeader,
             (true, true) => Time::InSignature,

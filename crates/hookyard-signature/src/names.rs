@@ -45,41 +45,50 @@ impl Name<'_> {
 
 /// The id and the type. The body is read once at most.
 pub(crate) fn read<'a>(provider: &Provider<'_>, shape: &Shape<'_>, request: &Request<'a>) -> (Name<'a>, Name<'a>) {
-    let paths = || provider.id_at.iter().chain(provider.type_at);
-    let mut members = Vec::new();
-    let is_object = paths().next().is_some()
-        && json::each_member(request.plain_body, |name, value| {
-            if let Some(first) = paths().map(|path| split(path).0).find(|first| *first == name) {
-                members.retain(|(known, _)| *known != first);
-                members.push((first, value));
-            }
-        })
-        .is_some();
-
-    let value_at = |path: &str| {
-        let (first, rest) = split(path);
-        let (_, value) = *members.iter().find(|(name, _)| *name == first)?;
-        rest.map_or(Some(value), |rest| json::at(value, rest))
-    };
-    let find = |paths: &[&'static str], header_name: Option<&str>| match (paths, header_name) {
-        ([], None) => Name::Absent,
-        ([], Some(name)) => {
+    let members = Members::read(request.plain_body, provider.id_at.iter().chain(provider.type_at).copied());
+    let find = |paths: &[&'static str], header_name: Option<&str>| match (paths, header_name, &members) {
+        ([], None, _) => Name::Absent,
+        ([], Some(name), _) => {
             header(request.headers, name).map_or_else(Name::Unreadable, |text| Name::Given(text.into()))
         }
-        _ if !is_object && provider.posts_forms && !json::looks_like_object(request.plain_body) => Name::Absent,
-        _ if !is_object => Name::NotJson,
-        ([.., last], _) => match paths.iter().find_map(|path| Some((*path, value_at(path)?))) {
-            Some((path, value)) => {
-                json::text(value).map_or(Name::Unreadable(Rejection::Malformed(Place::Field(path))), Name::Given)
-            }
-            None => Name::Unreadable(Rejection::Missing(Place::Field(last))),
-        },
+        (_, _, None) if provider.posts_forms && !json::looks_like_object(request.plain_body) => Name::Absent,
+        (_, _, None) => Name::NotJson,
+        ([.., last], _, Some(members)) => paths
+            .iter()
+            .find_map(|path| members.name_at(path))
+            .unwrap_or(Name::Unreadable(Rejection::Missing(Place::Field(last)))),
     };
     let id = match find(provider.id_at, shape.id_header) {
         Name::Unreadable(Rejection::Missing(_)) if provider.id_is_optional => Name::Absent,
         id => id,
     };
     (id, find(provider.type_at, shape.type_header))
+}
+
+/// The top-level members of a body that some paths start at.
+struct Members<'a>(Vec<(&'static str, &'a [u8])>);
+
+impl<'a> Members<'a> {
+    /// `None` if the body is no JSON object. With no paths it is not read at all.
+    fn read(body: &'a [u8], paths: impl Iterator<Item = &'static str> + Clone) -> Option<Self> {
+        paths.clone().next()?;
+        let mut members = Vec::new();
+        json::each_member(body, |name, value| {
+            if let Some(first) = paths.clone().map(|path| split(path).0).find(|first| *first == name) {
+                members.retain(|(known, _)| *known != first);
+                members.push((first, value));
+            }
+        })?;
+        Some(Self(members))
+    }
+
+    /// `None` if there is nothing at `path`.
+    fn name_at(&self, path: &'static str) -> Option<Name<'a>> {
+        let (first, rest) = split(path);
+        let (_, member) = *self.0.iter().find(|(name, _)| *name == first)?;
+        let value = rest.map_or(Some(member), |rest| json::at(member, rest))?;
+        Some(json::text(value).map_or(Name::Unreadable(Rejection::Malformed(Place::Field(path))), Name::Given))
+    }
 }
 
 /// A path's first step, and the rest.

@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use http::HeaderMap;
 
-use crate::{Rejection, Reply, Request, Secret, Trust, layout::Layout, proof::Proof, time::CLOCK_SKEW};
+use crate::{
+    Rejection, Reply, Request, Secret, Trust,
+    layout::Layout,
+    proof::{Proof, Shape},
+    time::CLOCK_SKEW,
+};
 
 /// One sender's conventions. A row gives what differs from [`Provider::new`]. Header names are in lower case.
 #[derive(Clone, Copy)]
@@ -99,6 +104,10 @@ impl<'a> Provider<'a> {
         }
     }
 
+    pub(crate) fn shape(&self) -> Shape<'_> {
+        self.proof().shape()
+    }
+
     /// This provider, and its variant.
     pub(crate) fn forms(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(self.variant)
@@ -106,17 +115,16 @@ impl<'a> Provider<'a> {
 
     /// The form that a request with these headers is in.
     pub(crate) fn form_of(&self, headers: &HeaderMap) -> &Self {
-        let is_used =
-            |form: &&Self| form.proof().shape().signature_header.is_some_and(|name| headers.contains_key(name));
+        let is_used = |form: &&Self| form.shape().signature_header.is_some_and(|name| headers.contains_key(name));
         self.forms().find(is_used).unwrap_or(self)
     }
 
     pub(crate) fn is_signature_header(&self, name: &str) -> bool {
-        self.proof().shape().signature_header == Some(name) || self.legacy_headers.contains(&name)
+        self.shape().signature_header == Some(name) || self.legacy_headers.contains(&name)
     }
 
     pub(crate) fn is_event_header(&self, name: &str) -> bool {
-        let shape = self.proof().shape();
+        let shape = self.shape();
         self.event_headers.contains(&name)
             || (self.forwards_names && [shape.id_header, shape.type_header].contains(&Some(name)))
     }

@@ -58,12 +58,12 @@ impl Scheme {
 
     /// Checks that this scheme can verify with `secret`.
     pub fn check_secret(&self, secret: &Secret) -> Result<(), SignError> {
-        self.provider().proof().shape().algorithm.key(secret).map(drop)
+        self.provider().shape().algorithm.key(secret).map(drop)
     }
 
     /// Whether a source's `secret` is a public key, with which [`sign`](Self::sign) cannot work.
     pub fn verifies_with_public_key(&self, secret: &Secret) -> bool {
-        self.provider().proof().shape().algorithm.key(secret).is_ok_and(|key| key.is_public())
+        self.provider().shape().algorithm.key(secret).is_ok_and(|key| key.is_public())
     }
 
     /// Whether `name` is one of the provider's descriptive headers, which are forwarded with an event.
@@ -78,28 +78,28 @@ impl Scheme {
 
     /// Whether `name` carries the secret itself, and must never be stored.
     pub fn is_secret_header(&self, name: &HeaderName) -> bool {
-        self.provider().proof().shape().reveals_secret && self.is_signature_header(name)
+        self.provider().shape().reveals_secret && self.is_signature_header(name)
     }
 
     /// Whether the signature covers all of the body.
     pub fn signs_body(&self) -> bool {
-        self.provider().proof().shape().signs_body
+        self.provider().shape().signs_body
     }
 
     /// Whether the signature can be checked with the body still compressed.
     pub fn verifies_as_received(&self) -> bool {
         let provider = self.provider();
-        matches!(provider.signing, Signing::Header(_)) && !provider.proof().shape().bound_to_body
+        matches!(provider.signing, Signing::Header(_)) && !provider.shape().bound_to_body
     }
 
     /// Whether the signature covers the URL, so that the public one must be known.
     pub fn signs_url(&self) -> bool {
-        self.provider().proof().shape().signs_url
+        self.provider().shape().signs_url
     }
 
     /// Whether the signature covers a time, so that a tolerance applies.
     pub fn has_timestamp(&self) -> bool {
-        self.provider().proof().shape().signs_time
+        self.provider().shape().signs_time
     }
 
     /// Whether the provider sends `GET` requests as well as `POST`.

@@ -58,7 +58,7 @@ impl Scheme {
         let content_type = HeaderValue::from_static(if is_json { JSON } else { FORM });
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, content_type)]);
         // A name that no header can carry is left out here, and `sign` reports it.
-        let _ = add_names(&provider.proof().shape(), &mut headers, event_id, event_type);
+        let _ = add_names(&provider.shape(), &mut headers, event_id, event_type);
         (headers, body.into_bytes())
     }
 

@@ -13,6 +13,11 @@ impl Template {
         Self(text.to_owned())
     }
 
+    /// Whether it has the placeholder `{name}`.
+    pub fn uses(&self, name: &str) -> bool {
+        uses(&self.0, name)
+    }
+
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }

@@ -72,7 +72,7 @@ impl Scheme {
 }
 
 fn verify_signed(provider: &Provider<'_>, request: &Request<'_>, trust: &Trust<'_>) -> Result<Verified, Rejection> {
-    let shape = provider.proof().shape();
+    let shape = provider.shape();
     let Proven { secret, time, names } = provider
         .proof()
         .verify(request, trust.secrets)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::http::HeaderMap;
-use hookyard_signature::{Described, Verified};
+use hookyard_signature::Verified;
 
 use crate::{Scheme, replay::digest};
 
@@ -35,8 +35,8 @@ impl KeyedBy {
     pub(super) fn default_for(scheme: &Scheme) -> Option<Self> {
         let must_choose = match scheme.described() {
             None => matches!(scheme.name(), "shopify" | "x-webhook" | "twilio" | "mailgun"),
-            Some(hmac) if signs(hmac, "{id}") => false,
-            Some(hmac) => hmac.id_header.is_some() || (hmac.type_header.is_some() && !signs(hmac, "{type}")),
+            Some(hmac) if hmac.signed_text.uses("id") => false,
+            Some(hmac) => hmac.id_header.is_some() || (hmac.type_header.is_some() && !hmac.signed_text.uses("type")),
         };
         (!must_choose).then_some(Self::Signed)
     }
@@ -51,13 +51,9 @@ impl KeyedBy {
     }
 }
 
-fn signs(hmac: &Described, placeholder: &str) -> bool {
-    serde_json::json!(hmac.signed_text).as_str().is_some_and(|text| text.contains(placeholder))
-}
-
 /// Only a described scheme signs a type that is not in the body.
 fn signed_type<'a>(scheme: &Scheme, headers: &'a HeaderMap) -> Option<&'a [u8]> {
-    let name = scheme.described().filter(|hmac| signs(hmac, "{type}"))?.type_header.as_ref()?;
+    let name = scheme.described().filter(|hmac| hmac.signed_text.uses("type"))?.type_header.as_ref()?;
     Some(headers.get(&name.0)?.as_bytes())
 }
 

@@ -49,7 +49,7 @@ const PLATFORM: Provider = Provider {
 
 /// Both forms use one key, so an item's signed text must not pass as a platform webhook's body.
 fn probe(request: &Request<'_>, _: &crate::Trust<'_>) -> Option<Result<Reply, Rejection>> {
-    (!request.plain_body.trim_ascii_start().starts_with(b"{")).then_some(Err(Rejection::Malformed(Place::Body)))
+    (!json::looks_like_object(request.plain_body)).then_some(Err(Rejection::Malformed(Place::Body)))
 }
 
 fn answer(_: &Accepted<'_>) -> Answer {
