@@ -17,7 +17,7 @@ use axum::{
     routing::{post, put},
 };
 use hookyard_app::{
-    Error, Invalid, NewMessage, Receiver, Replay, SecretRef, Webhook, outbox,
+    Error, NewMessage, Payload, Receiver, Replay, SecretRef, Webhook, outbox,
     replay::{self, SqlStore},
     versions,
 };
@@ -31,8 +31,8 @@ use sqlx::{
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     tracing_subscriber::fmt::init();
-    let shop =
-        routes(open("shop.db".as_ref()).await?, "env:STRIPE_WEBHOOK_SECRET".parse().map_err(anyhow::Error::msg)?)?;
+    let secret = "env:STRIPE_WEBHOOK_SECRET".parse().map_err(anyhow::Error::msg)?;
+    let shop = routes(open("shop.db".as_ref()).await?, secret)?;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;
     println!("The shop is at http://{}", listener.local_addr()?);
     Ok(axum::serve(listener, shop).await?)
@@ -88,16 +88,12 @@ async fn take_payment(
             return Ok(StatusCode::CONFLICT);
         }
         if paid {
-            outbox::publish(&mut transaction, &webhook.tenant, &order_paid(&order, amount_received)?).await?;
+            let payload = Payload::json(&json!({"order": order, "amount": amount_received}))?;
+            outbox::publish(&mut transaction, &webhook.tenant, &NewMessage::new("order.paid", payload)).await?;
         }
     }
     transaction.commit().await?;
     Ok(StatusCode::OK)
-}
-
-fn order_paid(order: &str, amount: i64) -> Result<NewMessage, Invalid> {
-    let message = json!({"type": "order.paid", "payload": {"order": order, "amount": amount}});
-    serde_json::from_value(message).map_err(|why| Invalid::new("message", why))
 }
 
 #[derive(Deserialize)]
