@@ -1,15 +1,19 @@
 //! Turns parsed CEL into a [`Node`], refusing whatever could not work for any message.
 
-use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators};
-use cel::parser::Expression;
+use cel::{
+    common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators},
+    parser::Expression,
+};
 
-use super::budget::Budget;
-use super::fault::Fault;
-use super::functions::{Binary, Unary};
-use super::parse::{self, MAX_DEPTH};
-use super::pattern::Patterns;
-use super::tree::{Fold, Loop, Node};
-use super::value::{Map, Text, Type, Value};
+use super::{
+    budget::Budget,
+    fault::Fault,
+    functions::{Binary, Unary},
+    parse::{self, MAX_DEPTH},
+    pattern::Patterns,
+    tree::{Fold, Loop, Node},
+    value::{Map, Text, Type, Value},
+};
 use crate::path::shorten;
 
 /// A node and its type, where that does not depend on the message.

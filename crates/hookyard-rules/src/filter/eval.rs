@@ -1,12 +1,13 @@
 //! Walks a filter's tree for one message. Every node visited costs a step.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
-use super::budget::Budget;
-use super::fault::Fault;
-use super::tree::{Fold, Loop, Node};
-use super::value::{Map, Text, Value};
+use super::{
+    budget::Budget,
+    fault::Fault,
+    tree::{Fold, Loop, Node},
+    value::{Map, Text, Value},
+};
 use crate::Subject;
 
 /// Even the smallest map allocates a whole B-tree node.

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use super::budget::STEPS;
-use super::tree::Node;
-use super::value::Type;
+use super::{budget::STEPS, tree::Node, value::Type};
 use crate::path::shorten;
 
 /// Cheap to make, since `||` and `exists` may discard one for each item of a list.

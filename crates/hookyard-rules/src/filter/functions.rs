@@ -4,15 +4,26 @@ use std::cmp::Ordering;
 
 use cel::common::ast::operators;
 
-use super::budget::Budget;
-use super::fault::Fault;
-use super::number;
-use super::value::{Type, Value};
+use super::{
+    budget::Budget,
+    fault::Fault,
+    number,
+    value::{Type, Value},
+};
 
 /// The price of converting between a number and its text, which is slow at worst.
 const CONVERSION_STEPS: usize = 10;
 
-#[derive(Clone, Copy)]
+fn named<Op: Copy>(table: &[(Op, &str)], name: &str) -> Option<Op> {
+    table.iter().find(|(_, known)| *known == name).map(|(op, _)| *op)
+}
+
+/// An operator as a filter spells it: `==` for the parser's `_==_`.
+fn spelling<Op: PartialEq>(table: &[(Op, &'static str)], op: Op) -> &'static str {
+    table.iter().find(|(known, _)| *known == op).map_or("", |(_, name)| name.trim_matches(['_', '@']))
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Unary {
     Not,
     Negate,
@@ -25,20 +36,22 @@ pub(super) enum Unary {
     Type,
 }
 
+/// Each with the parser's name for it.
+const UNARIES: [(Unary, &str); 9] = [
+    (Unary::Not, operators::LOGICAL_NOT),
+    (Unary::Negate, operators::NEGATE),
+    (Unary::Size, "size"),
+    (Unary::LowerAscii, "lowerAscii"),
+    (Unary::UpperAscii, "upperAscii"),
+    (Unary::Int, "int"),
+    (Unary::Double, "double"),
+    (Unary::String, "string"),
+    (Unary::Type, "type"),
+];
+
 impl Unary {
     pub(super) fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            operators::LOGICAL_NOT => Self::Not,
-            operators::NEGATE => Self::Negate,
-            "size" => Self::Size,
-            "lowerAscii" => Self::LowerAscii,
-            "upperAscii" => Self::UpperAscii,
-            "int" => Self::Int,
-            "double" => Self::Double,
-            "string" => Self::String,
-            "type" => Self::Type,
-            _ => return None,
-        })
+        named(&UNARIES, name)
     }
 
     /// The type of the result, where that does not depend on the operand.
@@ -54,18 +67,7 @@ impl Unary {
     }
 
     pub(super) fn mismatch(self, found: Type) -> Fault<'static> {
-        let name = match self {
-            Self::Not => "!",
-            Self::Negate => "-",
-            Self::Size => "size",
-            Self::LowerAscii => "lowerAscii",
-            Self::UpperAscii => "upperAscii",
-            Self::Int => "int",
-            Self::Double => "double",
-            Self::String => "string",
-            Self::Type => "type",
-        };
-        Fault::Operands(name, found, None)
+        Fault::Operands(spelling(&UNARIES, self), found, None)
     }
 
     pub(super) fn apply<'a>(self, value: Value<'a>, budget: &mut Budget) -> Result<Value<'a>, Fault<'a>> {
@@ -145,7 +147,7 @@ const BINARIES: [(Binary, &str); 15] = [
 
 impl Binary {
     pub(super) fn named(name: &str) -> Option<Self> {
-        BINARIES.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+        named(&BINARIES, name)
     }
 
     pub(super) fn is_arithmetic(self) -> bool {
@@ -153,8 +155,7 @@ impl Binary {
     }
 
     pub(super) fn mismatch(self, left: Type, right: Type) -> Fault<'static> {
-        let name = BINARIES.iter().find(|entry| entry.0 == self).map_or("", |entry| entry.1);
-        Fault::Operands(name.trim_matches(['_', '@']), left, Some(right))
+        Fault::Operands(spelling(&BINARIES, self), left, Some(right))
     }
 
     pub(super) fn apply<'a>(

@@ -2,9 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::fault::Fault;
-use super::functions::Binary;
-use super::value::Value;
+use super::{fault::Fault, functions::Binary, value::Value};
 
 const OVERFLOW: Fault<'static> = Fault::Other("a number is out of range");
 

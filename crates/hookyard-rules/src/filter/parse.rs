@@ -1,7 +1,9 @@
 //! Reads a filter's text with the `cel` crate's Pratt parser, within limits that keep it on the stack.
 
-use cel::parser::pratt_parser::{Lexer, Token, TokenKind};
-use cel::parser::{Expression, ParseErrors, PrattParser};
+use cel::parser::{
+    Expression, ParseErrors, PrattParser,
+    pratt_parser::{Lexer, Token, TokenKind},
+};
 
 use crate::path::shorten;
 

@@ -1,10 +1,12 @@
 //! The patterns of `matches`. Each is built into a whole DFA when the filter is compiled, so that a search costs the
 //! same for each byte whatever the pattern; the usual engines cost the pattern's size for each byte at worst.
 
-use regex_automata::Input;
-use regex_automata::dfa::{Automaton, StartKind, dense};
-use regex_automata::nfa::thompson;
-use regex_automata::util::syntax;
+use regex_automata::{
+    Input,
+    dfa::{Automaton, StartKind, dense},
+    nfa::thompson,
+    util::syntax,
+};
 
 use crate::path::shorten;
 

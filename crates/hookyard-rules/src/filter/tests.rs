@@ -1,5 +1,4 @@
-use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::{cell::Cell, collections::BTreeMap};
 
 use hookyard_testkit::{Fuzzer, fuzz};
 use serde_json::json;
@@ -76,6 +75,8 @@ fn mistakes_are_refused_when_compiled() {
         ("type", "the expression must be true or false, but it is a string"),
         ("payload.n + 1", "the expression must be true or false"),
         ("payload.tags.filter(t, true)", "the expression must be true or false, but it is a list"),
+        ("!type", "`!` does not apply to a string"),
+        ("-type == 1", "`-` does not apply to a string"),
         ("type && true", "type is a string, not true or false"),
         ("headers['x-n'] > 1", "`>` does not apply to a string and an int"),
         ("type == 1", "`==` does not apply to a string and an int"),

@@ -1,8 +1,10 @@
 //! A filter as it is evaluated: names are resolved, macros recognised and patterns compiled.
 
-use super::functions::{Binary, Unary};
-use super::pattern::Pattern;
-use super::value::Type;
+use super::{
+    functions::{Binary, Unary},
+    pattern::Pattern,
+    value::Type,
+};
 use crate::path;
 
 pub(super) enum Node {

@@ -1,15 +1,10 @@
 //! The values of an evaluation. Each is cheap to clone: it borrows from the message or the filter, or is shared.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::ops::Deref;
-use std::rc::Rc;
+use std::{collections::BTreeMap, fmt, ops::Deref, rc::Rc};
 
 use serde_json::Value as Json;
 
-use super::budget::Budget;
-use super::fault::Fault;
-use super::number;
+use super::{budget::Budget, fault::Fault, number};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Type {

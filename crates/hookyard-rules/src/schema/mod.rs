@@ -8,13 +8,10 @@ mod violation;
 
 use std::fmt;
 
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
 
-use crate::Subject;
-use crate::json::MAX_DEPTH;
-use crate::path::shorten;
+use crate::{Subject, json::MAX_DEPTH, path::shorten};
 pub use violation::Violation;
 
 /// A compiled JSON Schema: draft 2020-12, or the draft that its `$schema` names.

@@ -1,8 +1,10 @@
 //! Words a validator's error from the schema's side alone, since the library's own texts quote the payload.
 
-use jsonschema::ValidationError;
-use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
-use jsonschema::paths::LocationSegment;
+use jsonschema::{
+    ValidationError,
+    error::{TypeKind, ValidationErrorKind as Kind},
+    paths::LocationSegment,
+};
 
 use crate::path::{self, shorten};
 
