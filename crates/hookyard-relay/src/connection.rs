@@ -1,6 +1,6 @@
 //! One connection to any of the three databases.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use hookyard_app::Dialect;
 use hookyard_engine::{Error, ErrorKind, Result};
@@ -41,8 +41,8 @@ pub(crate) enum Connection {
     Sqlite(sqlx::SqliteConnection),
 }
 
-/// Two whole numbers, and then columns as bytes.
-pub(crate) type Values = ([i64; 2], Vec<Option<Vec<u8>>>);
+/// A row of a query's result: `N` whole numbers, and then the other columns as bytes.
+pub(crate) type Values<const N: usize> = ([i64; N], Vec<Option<Vec<u8>>>);
 
 impl Options {
     pub(crate) fn parse(dialect: Dialect, url: &str) -> Result<Self, String> {
@@ -86,12 +86,16 @@ impl Connection {
         on_any!(self, inner => Ok(in_time(sqlx::raw_sql(AssertSqlSafe(sql)).execute(inner)).await?.rows_affected()))
     }
 
-    pub(crate) async fn query(&mut self, sql: String) -> Result<Vec<Values>> {
+    pub(crate) async fn query<const N: usize>(&mut self, sql: String) -> Result<Vec<Values<N>>> {
         on_any!(self, inner => {
             let rows = in_time(sqlx::query(AssertSqlSafe(sql)).persistent(false).fetch_all(inner)).await?;
             let read = rows.iter().map(|row| {
-                let bytes = (2..row.len()).map(|column| row.try_get_unchecked(column)).collect::<Result<_, _>>()?;
-                Ok(([row.try_get_unchecked(0)?, row.try_get_unchecked(1)?], bytes))
+                let mut numbers = [0; N];
+                for (column, number) in numbers.iter_mut().enumerate() {
+                    *number = row.try_get_unchecked(column)?;
+                }
+                let bytes = (N..row.len()).map(|column| row.try_get_unchecked(column)).collect::<Result<_, _>>()?;
+                Ok((numbers, bytes))
             });
             read.collect::<Result<_, _>>().map_err(unavailable)
         })
@@ -99,10 +103,8 @@ impl Connection {
 }
 
 async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    tokio::time::timeout(PATIENCE, work)
-        .await
-        .unwrap_or(Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into()))
-        .map_err(unavailable)
+    let timed_out = |_| Err(io::Error::from(io::ErrorKind::TimedOut).into());
+    tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(timed_out).map_err(unavailable)
 }
 
 fn unavailable(error: sqlx::Error) -> Error {

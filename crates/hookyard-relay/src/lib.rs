@@ -26,10 +26,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use hookyard_app::Dialect;
-use hookyard_engine::{Engine, Error, ErrorKind, Result};
+use hookyard_engine::{Caller, Engine, Error, ErrorKind, Result};
 use tokio::sync::Mutex;
 
 pub use self::status::{SetAsideRow, Status};
@@ -62,19 +62,9 @@ impl Outbox {
 
     /// Relays in the background until the engine stops. Any number of nodes may relay one table.
     pub fn relay(&self, engine: &Engine) {
-        let state = Arc::new((self.clone(), engine.caller("outbox"), *engine.limits(), Mutex::new(None)));
-        engine.repeat("outbox", move || {
-            let state = state.clone();
-            async move {
-                let (outbox, caller, limits, kept) = &*state;
-                let mut kept = kept.lock().await;
-                // A connection is kept only after a whole round, and so never inside a transaction.
-                let mut table = if let Some(table) = kept.take() { table } else { outbox.open().await? };
-                let rest = round::run(&mut table, caller, limits).await?;
-                *kept = Some(table);
-                Ok(rest)
-            }
-        });
+        let (caller, largest) = (engine.caller("outbox"), engine.limits().payload_bytes);
+        let relay = Arc::new(Relay { outbox: self.clone(), caller, largest, kept: Mutex::new(None) });
+        engine.repeat("outbox", move || relay.clone().round());
     }
 
     /// How far the relay is behind, and what it has set aside.
@@ -84,16 +74,33 @@ impl Outbox {
 
     /// Puts every row that was set aside back in line, and returns how many there were.
     pub async fn retry(&self) -> Result<u64> {
-        self.open()
-            .await?
-            .connection
-            .run("UPDATE hookyard_outbox SET error = NULL WHERE error IS NOT NULL".into())
-            .await
+        let mut table = self.open().await?;
+        table.connection.run("UPDATE hookyard_outbox SET error = NULL WHERE error IS NOT NULL".into()).await
     }
 }
 
 impl fmt::Debug for Outbox {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Outbox").field(&self.dialect).finish()
+    }
+}
+
+struct Relay {
+    outbox: Outbox,
+    caller: Caller,
+    /// The engine's limit on a payload's bytes.
+    largest: usize,
+    /// A connection is kept only after a whole round, and so never inside a transaction.
+    kept: Mutex<Option<Table>>,
+}
+
+impl Relay {
+    /// Returns how long to rest.
+    async fn round(self: Arc<Self>) -> Result<Duration> {
+        let mut kept = self.kept.lock().await;
+        let mut table = if let Some(table) = kept.take() { table } else { self.outbox.open().await? };
+        let rest = round::run(&mut table, &self.caller, self.largest).await?;
+        *kept = Some(table);
+        Ok(rest)
     }
 }

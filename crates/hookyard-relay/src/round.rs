@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use futures_util::future::join_all;
-use hookyard_engine::{Caller, Error, ErrorKind, Limits, Result, model::NewMessage};
+use hookyard_engine::{Caller, Error, ErrorKind, Result, model::NewMessage};
 
 use crate::{row::Row, table::Table};
 
@@ -25,20 +25,24 @@ struct Outcome<'a> {
 }
 
 /// Returns how long to rest.
-pub(crate) async fn run(table: &mut Table, caller: &Caller, limits: &Limits) -> Result<Duration> {
+pub(crate) async fn run(table: &mut Table, caller: &Caller, largest: usize) -> Result<Duration> {
     // An idle relay makes one cheap read, and takes no turn.
     if table.peek(1).await?.is_empty() {
         return Ok(IDLE_REST);
     }
-    let rows = if table.take_turn().await? { oldest(table, limits.payload_bytes).await? } else { Vec::new() };
-    let outcome = publish(caller, &rows, limits.payload_bytes).await;
+    let rows = if table.take_turn().await? { oldest(table, largest).await? } else { Vec::new() };
+    let outcome = publish(caller, &rows, largest).await;
     table.delete(&outcome.published).await?;
     for (reason, rows) in &outcome.refused {
         tracing::warn!(rows = rows.len(), first = rows[0].id, reason, "set outbox rows aside");
         table.set_aside(rows, reason).await?;
     }
     table.end_turn().await?;
-    outcome.unavailable.map_or(Ok(if rows.is_empty() { IDLE_REST } else { Duration::ZERO }), Err)
+    match outcome.unavailable {
+        Some(error) => Err(error),
+        None if rows.is_empty() => Ok(IDLE_REST),
+        None => Ok(Duration::ZERO),
+    }
 }
 
 async fn oldest(table: &mut Table, largest: usize) -> Result<Vec<Row>> {

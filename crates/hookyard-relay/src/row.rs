@@ -8,33 +8,22 @@ use crate::connection::Values;
 pub(crate) struct Row {
     pub(crate) id: i64,
     size: i64,
-    /// In the order of [`Self::COLUMNS`].
+    /// In the order of [`Self::columns`].
     values: Vec<Option<Vec<u8>>>,
 }
 
 impl Row {
-    pub(crate) const COLUMNS: [&str; 13] = [
-        "dedupe_key",
-        "tenant",
-        "type",
-        "payload",
-        "idempotency_key",
-        "endpoint",
-        "channels",
-        "headers",
-        "event_id",
-        "occurred_at",
-        "ordering_key",
-        "version",
-        "deliver_at",
-    ];
+    /// The relay's own key, and then what an application writes.
+    pub(crate) fn columns() -> impl Iterator<Item = &'static str> {
+        ["dedupe_key"].into_iter().chain(hookyard_app::outbox::Row::COLUMNS)
+    }
 
-    pub(crate) fn new(([id, size], values): Values) -> Self {
+    pub(crate) fn new(([id, size], values): Values<2>) -> Self {
         Self { id, size, values }
     }
 
     fn bytes(&self, column: &str) -> Option<&[u8]> {
-        self.values[Self::COLUMNS.iter().position(|name| *name == column)?].as_deref()
+        self.values[Self::columns().position(|name| name == column)?].as_deref()
     }
 
     pub(crate) fn dedupe_key(&self) -> &[u8] {

@@ -2,7 +2,10 @@ use hookyard_app::Dialect;
 use hookyard_engine::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::table::{Table, WAITING};
+use crate::{
+    connection::Values,
+    table::{Table, WAITING},
+};
 
 /// Counting stops here, so that asking stays cheap however large the backlog.
 const MOST_COUNTED: usize = 100_000;
@@ -49,15 +52,13 @@ impl Table {
             Dialect::Mysql => "timestampdiff(MICROSECOND, created_at, utc_timestamp(3)) / 1000",
             Dialect::Sqlite => "(julianday('now') - julianday(created_at)) * 86400000",
         });
-        let first = self.connection.query(format!("SELECT id, {millis} {WAITING} ORDER BY id LIMIT 1")).await?;
-        let lag_seconds = first.first().map_or(0.0, |([_, millis], _)| (*millis).max(0) as f64 / 1000.0);
+        let first = self.connection.query(format!("SELECT {millis} {WAITING} ORDER BY id LIMIT 1")).await?;
+        let lag_seconds = first.first().map_or(0.0, |([millis], _)| (*millis).max(0) as f64 / 1000.0);
 
-        let columns = self.as_bytes(&["substr(tenant, 1, 300)", "substr(type, 1, 300)", "error"]);
-        let rows = self
-            .connection
-            .query(format!("SELECT id, id, {columns} {SET_ASIDE} ORDER BY 1 DESC LIMIT {MOST_LISTED}"))
-            .await?;
-        let describe = |([id, _], values): crate::connection::Values| {
+        let columns = self.as_bytes(["substr(tenant, 1, 300)", "substr(type, 1, 300)", "error"]);
+        let latest = format!("SELECT id, {columns} {SET_ASIDE} ORDER BY 1 DESC LIMIT {MOST_LISTED}");
+        let rows = self.connection.query(latest).await?;
+        let describe = |([id], values): Values<1>| {
             let text =
                 |column: usize| String::from_utf8_lossy(values[column].as_deref().unwrap_or_default()).into_owned();
             SetAsideRow { id, tenant: text(0), event_type: text(1), error: text(2) }

@@ -17,13 +17,13 @@ pub(crate) struct Table {
 
 impl Table {
     /// Columns as bytes, because SQLite lets any into a text column.
-    pub(crate) fn as_bytes(&self, columns: &[&str]) -> String {
-        let cast = |column: &&str| match self.dialect {
+    pub(crate) fn as_bytes<'a>(&self, columns: impl IntoIterator<Item = &'a str>) -> String {
+        let cast = |column| match self.dialect {
             Postgres => format!("convert_to({column}::text, 'UTF8')"),
             Mysql => format!("CAST(CONVERT({column} USING utf8mb4) AS BINARY)"),
             Sqlite => format!("CAST({column} AS BLOB)"),
         };
-        columns.iter().map(cast).collect::<Vec<_>>().join(", ")
+        columns.into_iter().map(cast).collect::<Vec<_>>().join(", ")
     }
 
     pub(crate) fn as_number(&self, expression: &str) -> String {
@@ -46,8 +46,8 @@ impl Table {
             Sqlite => return Ok(true),
         };
         self.connection.run(prepare.into()).await?;
-        let taken = self.connection.query(format!("SELECT {}, {}", self.as_number(lock), self.as_number("0"))).await?;
-        Ok(taken.first().is_some_and(|([taken, _], _)| *taken == 1))
+        let taken = self.connection.query(format!("SELECT {}", self.as_number(lock))).await?;
+        Ok(taken.first().is_some_and(|([taken], _)| *taken == 1))
     }
 
     pub(crate) async fn end_turn(&mut self) -> Result<()> {
@@ -69,7 +69,7 @@ impl Table {
     /// Reads rows, but no payload that is larger than `largest`.
     pub(crate) async fn read(&mut self, ids: &[i64], largest: usize) -> Result<Vec<Row>> {
         let payload = format!("(CASE WHEN octet_length(payload) <= {largest} THEN payload END)");
-        let columns = self.as_bytes(&Row::COLUMNS.map(|column| if column == "payload" { &payload } else { column }));
+        let columns = self.as_bytes(Row::columns().map(|column| if column == "payload" { &payload } else { column }));
         let size = self.as_number("octet_length(payload)");
         let sql = format!("SELECT id, {size}, {columns} {WAITING} AND id IN ({}) ORDER BY id", list(ids.iter()));
         Ok(self.connection.query(sql).await?.into_iter().map(Row::new).collect())

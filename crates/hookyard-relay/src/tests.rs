@@ -36,7 +36,7 @@ fn fuzzed_rows_are_refused_by_column_or_read_as_the_library_writes_them() {
         let (tenant, message) = match read(values.clone()) {
             Ok(read) => read,
             Err(why) => {
-                let column = Row::COLUMNS[damaged];
+                let column = Row::columns().nth(damaged).unwrap();
                 assert!(why.field.starts_with(column) || why.problem.contains(column), "{column}: {why}");
                 return false;
             }
