@@ -1,6 +1,6 @@
 use tokio_postgres::Client;
 
-use crate::{connect, eventually, script, server_url, unique_name};
+use crate::{address_in, connect, eventually, run_script, server_url, unique_name};
 
 /// An empty database, owned by a role of the same name that is no superuser.
 #[derive(Debug, Clone)]
@@ -25,7 +25,7 @@ impl Database {
         {
             superuser.batch_execute(&sql).await.expect("a superuser may");
         }
-        let server = superuser_url.split(['@', '/']).nth(3).expect("the URL names a user and a host").to_owned();
+        let server = address_in(superuser_url).to_owned();
         Self { url: format!("postgres://{name}:marker?@{server}/{name}"), name, server }
     }
 
@@ -81,16 +81,22 @@ impl Database {
     /// The tables and their rows, as plain SQL that any role can run on any version of the server.
     pub fn dump(&self, schema: &str) -> String {
         let url = self.superuser_url();
-        let dump = script(&["run", "pg_dump", "--inserts", "--no-owner", "--no-privileges", "--schema", schema, &url]);
+        let dump = run_client(&["pg_dump", "--inserts", "--no-owner", "--no-privileges", "--schema", schema, &url]);
         let is_noise = |line: &str| ["--", "\\", "SET transaction_timeout"].iter().any(|start| line.starts_with(start));
         dump.lines().filter(|line| !line.is_empty() && !is_noise(line)).flat_map(|line| [line, "\n"]).collect()
     }
 }
 
+/// Runs one of PostgreSQL's own programs.
+fn run_client(command: &[&str]) -> String {
+    run_script("postgres", &[&["run"], command].concat())
+}
+
+/// Lets the owner in again when it is dropped.
 pub struct LockOut(Database);
 
 impl Drop for LockOut {
     fn drop(&mut self) {
-        script(&["run", "psql", "-X", "-c", &format!("ALTER ROLE {} LOGIN", self.0.name), &self.0.superuser_url()]);
+        run_client(&["psql", "-X", "-c", &format!("ALTER ROLE {} LOGIN", self.0.name), &self.0.superuser_url()]);
     }
 }

@@ -42,11 +42,12 @@ pub fn unique_name() -> String {
     format!("test_{:x}", rand::random::<u64>())
 }
 
-/// Runs `scripts/postgres` and returns what it printed.
-pub fn script(arguments: &[&str]) -> String {
-    run_script("postgres", arguments)
+/// The host and port of a URL that names a user.
+fn address_in(url: &str) -> &str {
+    url.split(['@', '/']).nth(3).expect("the URL names a user and a host")
 }
 
+/// Runs `scripts/{name}` and returns what it printed.
 fn run_script(name: &str, arguments: &[&str]) -> String {
     let output = Command::new(format!("{}/../../scripts/{name}", env!("CARGO_MANIFEST_DIR"))).args(arguments).output();
     let output = output.expect("the script runs");

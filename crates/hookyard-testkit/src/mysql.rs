@@ -1,6 +1,6 @@
 use sqlx::{AssertSqlSafe, Connection, MySqlConnection};
 
-use crate::{server_url, unique_name};
+use crate::{address_in, server_url, unique_name};
 
 /// An empty MariaDB database, with a user of the same name who has no rights outside it.
 #[derive(Debug, Clone)]
@@ -19,7 +19,7 @@ impl MysqlDatabase {
             "CREATE DATABASE {name}; CREATE USER {name} IDENTIFIED BY 'marker'; GRANT ALL ON {name}.* TO {name}"
         );
         sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut admin).await.expect("an administrator may");
-        let server = admin_url.split(['@', '/']).nth(3).expect("the URL names a user and a host");
+        let server = address_in(&admin_url);
         Self { url: format!("mysql://{name}:marker@{server}/{name}"), name }
     }
 }

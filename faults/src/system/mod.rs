@@ -151,9 +151,10 @@ impl System {
         let lines: String = faults.iter().map(|fault| format!("{fault:.3?}\n")).collect();
         let copy = std::fs::write(self.folder.path().join("faults.log"), lines)
             .and_then(|()| std::process::Command::new("cp").arg("-a").args([self.folder.path(), &kept]).status());
-        copy.map_or_else(
-            |error| format!("cannot keep the evidence: {error}"),
-            |_| format!("logs and data: {}", kept.display()),
-        )
+        match copy {
+            Ok(status) if status.success() => format!("logs and data: {}", kept.display()),
+            Ok(status) => format!("logs and data, in part ({status}): {}", kept.display()),
+            Err(error) => format!("cannot keep the evidence: {error}"),
+        }
     }
 }

@@ -62,11 +62,10 @@ impl Client {
         let response = finish(request).send().await.ok()?;
         let (status, text) = (response.status().as_u16(), response.text().await.ok()?);
         // A frozen node finds its wait for the body over.
-        (!matches!(status, 503 | 408)).then(|| Answer {
-            status,
-            json: serde_json::from_str(&text).unwrap_or_default(),
-            text,
-        })
+        if matches!(status, 503 | 408) {
+            return None;
+        }
+        Some(Answer { status, json: serde_json::from_str(&text).unwrap_or_default(), text })
     }
 
     /// Calls until there is an answer. It waits for a frozen node, so no earlier try can take effect later.
@@ -83,12 +82,8 @@ impl Client {
     pub(super) fn expect(&self, answer: &Answer, statuses: &[u16], doing: &str) -> bool {
         let is_expected = statuses.contains(&answer.status);
         if !is_expected {
-            self.run.history().mishaps.push(format!(
-                "{doing} at {:.3?}: {} {}",
-                self.run.now(),
-                answer.status,
-                answer.text
-            ));
+            let mishap = format!("{doing} at {:.3?}: {} {}", self.run.now(), answer.status, answer.text);
+            self.run.history().mishaps.push(mishap);
         }
         is_expected
     }

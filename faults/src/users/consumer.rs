@@ -28,10 +28,8 @@ struct Claimed {
 }
 
 pub(super) async fn consume(mut client: Client, tenant: Tenant) {
-    let (path, terms) = (
-        format!("{}/endpoints/queue/claim", path_of(tenant)),
-        json!({"limit": 20, "wait_seconds": 1, "lease_seconds": 5}),
-    );
+    let path = format!("{}/endpoints/queue/claim", path_of(tenant));
+    let terms = json!({"limit": 20, "wait_seconds": 1, "lease_seconds": 5});
     loop {
         let answer = client.call("POST", &path, |request| request.json(&terms).timeout(Duration::from_secs(3))).await;
         let answer = answer.filter(|answer| client.expect(answer, &[200], "claiming"));
@@ -39,12 +37,22 @@ pub(super) async fn consume(mut client: Client, tenant: Tenant) {
             sleep(RETRY_AFTER).await;
             continue;
         };
-        let choices: Vec<_> = data.iter().map(|_| client.rng.random_range(0..100)).collect();
-        join_all(data.into_iter().zip(choices).map(|(claimed, choice)| settle(&client, tenant, claimed, choice))).await;
+        let actions: Vec<_> = data.iter().map(|_| choose_action(&mut client.rng)).collect();
+        join_all(data.into_iter().zip(actions).map(|(claimed, action)| settle(&client, tenant, claimed, action))).await;
     }
 }
 
-async fn settle(client: &Client, tenant: Tenant, Claimed { id, lease, message_id, payload }: Claimed, choice: u32) {
+/// `None` is to walk away, and let the lease run out.
+fn choose_action(rng: &mut impl Rng) -> Option<&'static str> {
+    match rng.random_range(0..100_u32) {
+        0 => None,
+        1 => Some("nack"),
+        _ => Some("ack"),
+    }
+}
+
+async fn settle(client: &Client, tenant: Tenant, claimed: Claimed, action: Option<&str>) {
+    let Claimed { id, lease, message_id, payload } = claimed;
     let (payload, now) = (payload.get().as_bytes(), client.run.now());
     let place = client.run.history().arrive(Arrival {
         delivery: (message::number_in(payload), Endpoint::Queue),
@@ -56,11 +64,7 @@ async fn settle(client: &Client, tenant: Tenant, Claimed { id, lease, message_id
         during: now..now,
         is_accepted: false,
     });
-    let action = match choice {
-        0 => return,
-        1 => "nack",
-        _ => "ack",
-    };
+    let Some(action) = action else { return };
     let path = format!("{}/deliveries/{id}/{action}", path_of(tenant));
     let answer = client.insist("POST", &path, &json!({"lease": lease})).await;
     client.expect(&answer, &[200, 409], action);

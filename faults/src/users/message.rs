@@ -12,11 +12,8 @@ pub(super) const PULLED_TYPE: &str = "job.queued";
 
 /// Parsing and writing it again would change it. One in a hundred is large enough to be compressed.
 pub(super) fn payload(number: Number) -> String {
-    let filler = format!("{:x} ", number.wrapping_mul(0x9e37_79b9)).repeat(if number.is_multiple_of(100) {
-        1000
-    } else {
-        number % 64
-    });
+    let words = if number.is_multiple_of(100) { 1000 } else { number % 64 };
+    let filler = format!("{:x} ", number.wrapping_mul(0x9e37_79b9)).repeat(words);
     format!(r#"{{"n":{number},  "z":1.10,"a":"\u00e9\/","a":9007199254740993,"filler":"{filler}"}}"#)
 }
 

@@ -79,7 +79,8 @@ pub(super) fn serve(
         background.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
-                let (receiver, _) = (receiver.clone(), stream.set_nodelay(true));
+                let _ = stream.set_nodelay(true);
+                let receiver = receiver.clone();
                 let service = service_fn(move |request| receiver.clone().receive(request));
                 connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
                 while connections.try_join_next().is_some() {}
@@ -115,8 +116,8 @@ impl Receiver {
 
     async fn receive(self, request: Request<Incoming>) -> Result<Response<Body>> {
         let arrival = self.read(request).await?;
-        let (number, mood) =
-            (arrival.delivery.0, self.run.receivers.moods.lock().get(&arrival.tenant).copied().flatten());
+        let (number, _) = arrival.delivery;
+        let mood = self.run.receivers.moods.lock().get(&arrival.tenant).copied().flatten();
         let place = self.run.history().arrive(arrival.clone());
         if mood.is_some() || number % AUDITED_ONE_IN == 0 || number % SLOW_ONE_IN == 0 {
             let _ = self.to_auditor.send(arrival.clone());

@@ -68,7 +68,8 @@ pub(super) async fn send(mut client: Client, way: Way, keys: Arc<Keys>) {
             continue;
         }
         // Senders repeat themselves even when they were answered.
-        for _ in 0..if parcel.key.is_some() && client.rng.random_bool(0.05) { 2 } else { 1 } {
+        let times = if parcel.key.is_some() && client.rng.random_bool(0.05) { 2 } else { 1 };
+        for _ in 0..times {
             while !post(&client, way, &parcel).await && parcel.key.is_some() {
                 sleep(RETRY_AFTER).await;
             }
@@ -174,8 +175,8 @@ async fn insert(client: &Client, parcel: &Parcel, connection: &mut Option<Applic
     };
     *connection = transact.await.ok();
     if connection.is_some() && !parcel.is_void {
-        client.run.history().offers[parcel.numbers.clone()]
-            .iter_mut()
-            .for_each(|offer| offer.fate = Fate::Acknowledged);
+        for offer in &mut client.run.history().offers[parcel.numbers.clone()] {
+            offer.fate = Fate::Acknowledged;
+        }
     }
 }
