@@ -2,53 +2,25 @@
 
 use std::{sync::Arc, time::Duration};
 
-use hookyard_model::{SourceConfig, Timestamp};
-use hookyard_signature::{Rejection, Request, Secret, Trust, Verified};
+use hookyard_model::Timestamp;
+use hookyard_signature::{Rejection, Request, Trust, Verified};
 
 use http::header::CONTENT_ENCODING;
 
-use super::{Inbound, Visit, desk::Plain, refusals::Refusal, remote_address};
+use super::{Inbound, Keys, Visit, desk::Plain, refusals::Refusal, remote_address};
 use crate::{
     catalogue::{Catalogue, SourceEntry},
-    engine::Core,
     offload_if_large,
 };
 
-/// What a genuine request says, and the id of the secret that matched.
-pub(super) type Judged = (Verified, Option<String>);
-
-pub(super) type Verdict = Result<Judged, Refusal>;
-
-/// Those of a source's secrets that can be used now.
-pub(crate) struct Keys {
-    pub(crate) ids: Vec<String>,
-    pub(crate) secrets: Vec<Secret>,
-    /// Why each of the others cannot.
-    unusable: Vec<String>,
+#[derive(Clone)]
+pub(super) struct Genuine {
+    pub(super) verified: Verified,
+    /// Which of the source's secrets matched.
+    pub(super) secret_id: Option<String>,
 }
 
-impl Keys {
-    /// Fails, with the reasons, if there is none.
-    pub(crate) async fn of(core: &Core, tenant: &str, source: &SourceConfig) -> Result<Self, String> {
-        let mut keys = Self { ids: Vec::new(), secrets: Vec::new(), unusable: Vec::new() };
-        for (id, given) in &source.secrets {
-            let check = |secret: Secret| match given.reference() {
-                Some(reference) => {
-                    (source.scheme.check_secret(&secret).map(|()| secret)).map_err(|why| format!("{reference}: {why}"))
-                }
-                None => Ok(secret),
-            };
-            match core.secret_refs.resolve(tenant, given).await.and_then(check) {
-                Ok(secret) => {
-                    keys.ids.push(id.clone());
-                    keys.secrets.push(secret);
-                }
-                Err(why) => keys.unusable.push(why),
-            }
-        }
-        if keys.secrets.is_empty() { Err(keys.unusable.join("; ")) } else { Ok(keys) }
-    }
-}
+pub(super) type Verdict = Result<Genuine, Refusal>;
 
 impl Visit<'_> {
     pub(super) fn check_address(&self, source: &SourceEntry) -> Result<(), Refusal> {
@@ -101,11 +73,9 @@ impl Case {
         let explain = |why: Rejection| {
             Refusal::unverified(why.kind(), [&[why.to_string()], &self.keys.unusable[..]].concat().join("; "))
         };
-        let verified = source
-            .scheme
-            .verify(&Request { method, url: &self.url, headers, body, plain_body }, &trust)
-            .map_err(explain)?;
+        let request = Request { method, url: &self.url, headers, body, plain_body };
+        let verified = source.scheme.verify(&request, &trust).map_err(explain)?;
         let secret_id = verified.secret.map(|index| self.keys.ids[index].clone());
-        Ok((verified, secret_id))
+        Ok(Genuine { verified, secret_id })
     }
 }

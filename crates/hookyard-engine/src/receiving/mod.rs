@@ -3,32 +3,25 @@
 //! A message, its dedupe key, the memory of its signed bytes and its deliveries are one commit. A request
 //! that is refused takes no key, so it can never keep the real event out.
 
+mod accept;
 mod desk;
 mod exchange;
 mod judge;
+mod keys;
 mod refusals;
 
 use std::{net::IpAddr, sync::Arc, time::Instant};
 
-use hookyard_model::{Arrival, MessageDetails, MessageStatus, SourceStatus, client_address, dedupe_key};
+use hookyard_model::{SourceStatus, client_address};
 use hookyard_signature::Verified;
-use hookyard_store::{MessageRow, Publication, Published};
-use http::{
-    HeaderValue, Method,
-    header::{CONTENT_ENCODING, CONTENT_TYPE},
-};
+use http::Method;
 
 pub use self::exchange::{Inbound, Reception};
-pub(crate) use self::{desk::Desk, judge::Keys, refusals::count_unkept};
-use self::{
-    judge::{Judged, Verdict},
-    refusals::Refusal,
-};
+use self::judge::{Genuine, Verdict};
+pub(crate) use self::{desk::Desk, keys::Keys, refusals::count_unkept};
 use crate::{
     Engine, Error, ErrorKind, Result,
-    calls::reopen,
     catalogue::{Catalogue, MAX_CONFLICTS, SourceEntry, too_many_conflicts},
-    content::{Content, Head},
     engine::Core,
     error::within_limit,
 };
@@ -39,7 +32,7 @@ impl Engine {
     pub async fn admit(&self, tenant: &str, source: &str, head: &Inbound, announced: usize) -> Result<usize> {
         let core = &self.core;
         let limit = |catalogue: &Arc<Catalogue>| {
-            let source = admit(core, catalogue, source, &head.method, announced)?;
+            let source = source_that_takes(core, catalogue, source, &head.method, announced)?;
             let is_allowed = source.config.allows(remote_address(core, head));
             is_allowed.then(|| core.config.limits.inbound_for(&source.config)).ok_or_else(refusals::unverified)
         };
@@ -48,7 +41,7 @@ impl Engine {
             answer => return answer.map_err(hide_what_is_missing),
         };
         // It is recorded without its body.
-        let visit = Visit { core, source, request: Arc::new(head.clone()), has_paid: false };
+        let visit = Visit { core, source, request: Arc::new(head.clone()), is_counted: false };
         if let Some(catalogue) = core.catalogues.cached(tenant)
             && let Ok(source) = catalogue.source(source)
             && let Err(refusal) = visit.check_address(source)
@@ -60,16 +53,16 @@ impl Engine {
 
     /// Verifies a request and stores its event once. It needs no caller: the signature is the credential.
     pub async fn receive(&self, tenant: &str, source: &str, request: Inbound) -> Result<Reception> {
-        let mut visit = Visit { core: &self.core, source, request: Arc::new(request), has_paid: false };
+        let mut visit = Visit { core: &self.core, source, request: Arc::new(request), is_counted: false };
         let mut earlier = None;
         if let Some(cached) = self.core.catalogues.cached(tenant)
             && let Ok(source) = visit.admit(&cached)
         {
             let verdict = visit.judge(&cached, &source).await;
-            if let Ok(judged) = &verdict
-                && !judged.0.is_handshake
-                && visit.pays(&source)
-                && let Some(reception) = visit.accept(&cached, &source, judged).await?
+            if let Ok(genuine) = &verdict
+                && !genuine.verified.is_handshake
+                && visit.fits_rate_limit(&source)
+                && let Some(reception) = visit.accept(&cached, &source, genuine).await?
             {
                 return Ok(reception);
             }
@@ -79,12 +72,23 @@ impl Engine {
     }
 }
 
+fn too_fast() -> Error {
+    Error::new(ErrorKind::TooFast, "the source's rate limit is used up; try again shortly")
+}
+
 /// Strangers may not learn which tenants exist.
 fn hide_what_is_missing(error: Error) -> Error {
     if error.kind == ErrorKind::NotFound { Error::new(error.kind, "there is no such source") } else { error }
 }
 
-fn admit(core: &Core, catalogue: &Catalogue, key: &str, method: &Method, bytes: usize) -> Result<Arc<SourceEntry>> {
+/// The source, unless it is disabled or refuses the method or the size.
+fn source_that_takes(
+    core: &Core,
+    catalogue: &Catalogue,
+    key: &str,
+    method: &Method,
+    bytes: usize,
+) -> Result<Arc<SourceEntry>> {
     let source = catalogue.source(key)?;
     if source.config.status == SourceStatus::Disabled {
         return Err(Error::unavailable("the source is disabled; nothing was stored, so try again later"));
@@ -105,12 +109,12 @@ struct Visit<'a> {
     source: &'a str,
     request: Arc<Inbound>,
     /// Whether the rate limit has counted it.
-    has_paid: bool,
+    is_counted: bool,
 }
 
 impl Visit<'_> {
     fn admit(&self, catalogue: &Catalogue) -> Result<Arc<SourceEntry>> {
-        admit(self.core, catalogue, self.source, &self.request.method, self.request.body.len())
+        source_that_takes(self.core, catalogue, self.source, &self.request.method, self.request.body.len())
     }
 
     /// The slow way, for all that no commit checks against the catalogue's version: refusals and handshakes.
@@ -129,14 +133,11 @@ impl Visit<'_> {
             };
             let reception = match verdict {
                 Err(refusal) => return Err(self.refuse(&catalogue, &source, refusal).await),
-                Ok((Verified { is_handshake: true, reply: Some(reply), .. }, _)) => Some(Reception::Reply(reply)),
-                Ok(judged) if self.pays(&source) => self.accept(&catalogue, &source, &judged).await?,
-                Ok(_) => {
-                    return Err(Error::new(
-                        ErrorKind::TooFast,
-                        "the source's rate limit is used up; try again shortly",
-                    ));
+                Ok(Genuine { verified: Verified { is_handshake: true, reply: Some(reply), .. }, .. }) => {
+                    Some(Reception::Reply(reply))
                 }
+                Ok(genuine) if self.fits_rate_limit(&source) => self.accept(&catalogue, &source, &genuine).await?,
+                Ok(_) => return Err(too_fast()),
             };
             if let Some(reception) = reception {
                 return Ok(reception);
@@ -147,96 +148,8 @@ impl Visit<'_> {
 
     /// Counts the request against the rate limit, once. Only verified requests count, or a forger could use
     /// the limit up.
-    fn pays(&mut self, source: &SourceEntry) -> bool {
-        self.has_paid = self.has_paid || source.pace.as_ref().is_none_or(|pace| pace.lock().allows(Instant::now()));
-        self.has_paid
+    fn fits_rate_limit(&mut self, source: &SourceEntry) -> bool {
+        self.is_counted = self.is_counted || source.pace.as_ref().is_none_or(|pace| pace.lock().allows(Instant::now()));
+        self.is_counted
     }
-
-    /// Stores a verified request. Returns `None` if the catalogue has moved on.
-    async fn accept(
-        &self,
-        catalogue: &Arc<Catalogue>,
-        source: &Arc<SourceEntry>,
-        (verified, secret_id): &Judged,
-    ) -> Result<Option<Reception>> {
-        let mut content = self.content(source);
-        content.event_type.clone_from(&verified.event_type);
-        content.details = MessageDetails {
-            event_id: verified.event_id.clone(),
-            secret_id: secret_id.clone(),
-            reason: verified.unreadable.clone(),
-            // A stranger's own trace context is not joined.
-            traceparent: self.core.tracer.begin(None).map(|trace| trace.to_string()),
-            ..content.details
-        };
-        let (core, own, size) = (self.core.clone(), source.clone(), content.payload.len());
-        let route_and_seal = move |catalogue: &Catalogue| {
-            own.config.read_order(&content.payload, &mut content.details);
-            let routes = content.judge(|subject| catalogue.routes(&core.config, &content, subject));
-            let standing = routes.is_empty().then(|| explain_no_route(catalogue, &mut content));
-            content.seal(&catalogue.sealer, routes).map(|row| (MessageRow { standing, ..row }, Arc::new(content)))
-        };
-        let (row, content) = catalogue.work((1, size), route_and_seal).await?;
-        // A signature that leaves the body out would fit any body at any source that has the same secret.
-        let signed_scope = if source.config.scheme.signs_body() { &source.key } else { "" };
-        let row = MessageRow {
-            dedupe_key: Some(dedupe_key("receive", &source.key, &verified.identity.digest)),
-            dedupe_window: (!verified.identity.has_id).then(|| source.config.dedupe_window()),
-            signed_bytes: (verified.signed_bytes.as_ref())
-                .map(|signed| (dedupe_key("signed", signed_scope, &signed.digest), signed.remember_for)),
-            ..row
-        };
-        let receipt = match self.commit(catalogue, row, content).await? {
-            Published::Stored(receipts) => receipts[0],
-            Published::Stale => return Ok(None),
-            Published::Copied => {
-                return Err(Box::pin(self.refuse(catalogue, source, Refusal::copy(verified.clone()))).await);
-            }
-        };
-        if receipt.duplicate {
-            Box::pin(reopen(self.core, catalogue.clone(), receipt.id)).await?;
-        }
-        Ok(Some(verified.reply.clone().map_or(Reception::Stored(receipt), Reception::Reply)))
-    }
-
-    async fn commit(&self, catalogue: &Arc<Catalogue>, row: MessageRow, content: Arc<Content>) -> Result<Published> {
-        let publication = Publication {
-            tenant: catalogue.tenant.id,
-            version: catalogue.tenant.routing_version(),
-            messages: vec![row],
-        };
-        self.core.committer.publish(publication, catalogue.clone(), vec![content], None).await
-    }
-
-    /// The request as a message of which nothing is known yet.
-    fn content(&self, source: &SourceEntry) -> Content {
-        let (request, scheme) = (&*self.request, &source.config.scheme);
-        let mut arrival = Arrival::new(scheme, &request.headers, remote_address(self.core, request));
-        let signed_query = request.query.clone().filter(|query| scheme.signs_url() && !query.is_empty());
-        // A GET's fields are kept, and forwarded, as the form that a POST would have carried.
-        let payload = if request.method == Method::GET {
-            arrival.forwarded.remove(CONTENT_ENCODING);
-            arrival.forwarded.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
-            signed_query.unwrap_or_default().into()
-        } else {
-            arrival.query = signed_query;
-            request.body.clone()
-        };
-        let details =
-            MessageDetails { source: Some(source.key.clone()), scheme: Some(scheme.to_string()), ..Default::default() };
-        Content { event_type: None, details, head: Head::Received(arrival.into()), payload }
-    }
-}
-
-/// The status of a message that goes nowhere. Adds the reason to it.
-fn explain_no_route(catalogue: &Catalogue, content: &mut Content) -> MessageStatus {
-    if !catalogue.endpoints.values().any(|entry| entry.config.source == content.details.source) {
-        return MessageStatus::Verified;
-    }
-    let is_filtered = catalogue.endpoints.values().any(|entry| entry.config.subscribes_to(content.topic()));
-    content.details.explain(match is_filtered {
-        true => "it passes the filter of no endpoint that subscribes to its type",
-        false => "no endpoint of the source both subscribes to its type and is enabled",
-    });
-    MessageStatus::Ignored
 }
