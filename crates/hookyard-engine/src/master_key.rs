@@ -12,6 +12,8 @@ use crate::{
 };
 
 const TENANTS_AT_ONCE: usize = 200;
+const WRONG_KEY: &str = "the master key is not the one that this data was sealed with";
+const UNFINISHED: &str = "a rotation of the master key is unfinished; give the new key and the previous one";
 
 /// A master key, and during a rotation the one before it.
 ///
@@ -45,13 +47,13 @@ impl MasterKeys {
     pub(crate) async fn new_data_key(&self, store: &Store, tenant: &str) -> Result<(Vec<u8>, Vec<u8>)> {
         let key_check = store.key_checks().await?.into_iter().next().unwrap_or_default();
         let (_, in_force) = self.open(Place::KeyCheck, &key_check).ok_or_else(|| Error::unavailable(WRONG_KEY))?;
-        Ok((in_force.seal(Place::DataKey { tenant }, &rand::random::<[u8; 32]>()), key_check))
+        Ok((wrap_new_key(in_force, tenant), key_check))
     }
 
     /// Binds a new store to the current key, and refuses a store that needs another.
     pub(crate) async fn unlock(&self, store: &Store) -> Result<()> {
         if store.key_checks().await?.is_empty() {
-            let wrapped_key = &self.current.seal(Place::DataKey { tenant: "default" }, &rand::random::<[u8; 32]>());
+            let wrapped_key = &wrap_new_key(&self.current, "default");
             let tenant = TenantWrite { key: "default", settings: &TenantEdit::default(), wrapped_key };
             store.initialise(&self.current.seal(Place::KeyCheck, b""), tenant).await?;
         }
@@ -64,11 +66,10 @@ impl MasterKeys {
         if key_checks.is_empty() {
             return Err(Error::new(ErrorKind::NotFound, "the database holds no Hookyard installation"));
         }
-        match key_checks.iter().all(|check| self.open(Place::KeyCheck, check).is_some()) {
-            true => Ok(()),
-            false if key_checks.len() > 1 => Err(Error::new(ErrorKind::Unauthorized, UNFINISHED)),
-            false => Err(Error::new(ErrorKind::Unauthorized, WRONG_KEY)),
+        if key_checks.iter().all(|check| self.open(Place::KeyCheck, check).is_some()) {
+            return Ok(());
         }
+        Err(Error::new(ErrorKind::Unauthorized, if key_checks.len() > 1 { UNFINISHED } else { WRONG_KEY }))
     }
 
     /// Wraps every tenant's data key with the current master key, and returns how many were not yet. If it is cut
@@ -88,8 +89,8 @@ impl MasterKeys {
             for tenant in &page.data {
                 let place = Place::DataKey { tenant: &tenant.key };
                 if self.current.open(place, &tenant.wrapped_key).is_err() {
-                    changes
-                        .push((tenant.id, self.current.seal(place, &self.data_key(&tenant.key, &tenant.wrapped_key)?)));
+                    let data_key = self.data_key(&tenant.key, &tenant.wrapped_key)?;
+                    changes.push((tenant.id, self.current.seal(place, &data_key)));
                 }
             }
             store.rewrap(&key_check, &changes).await?.ok_or_else(overtaken)?;
@@ -102,5 +103,6 @@ impl MasterKeys {
     }
 }
 
-const WRONG_KEY: &str = "the master key is not the one that this data was sealed with";
-const UNFINISHED: &str = "a rotation of the master key is unfinished; give the new key and the previous one";
+fn wrap_new_key(master: &Sealer, tenant: &str) -> Vec<u8> {
+    master.seal(Place::DataKey { tenant }, &rand::random::<[u8; 32]>())
+}

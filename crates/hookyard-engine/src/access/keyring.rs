@@ -76,7 +76,11 @@ impl Keyring {
                     && let Ok(turn) = self.reading.clone().try_lock_owned()
                 {
                     let keyring = self.clone();
-                    tokio::spawn(async move { (keyring.read_changes().await, drop(turn)) });
+                    tokio::spawn(async move {
+                        let _turn = turn;
+                        // If this fails the copy ages, and a caller then reads for itself.
+                        let _ = keyring.read_changes().await;
+                    });
                 }
                 Ok(actor)
             }

@@ -5,8 +5,10 @@ mod passes;
 
 use hookyard_model::{EndpointConfig, Key, KeyId, PortalLink, Scope};
 
-pub(crate) use self::keyring::{Keyring, hash};
-pub(crate) use self::passes::{PORTAL, SIGN_IN, new_secret};
+pub(crate) use self::{
+    keyring::{Keyring, hash},
+    passes::{PORTAL, SIGN_IN, new_secret},
+};
 use crate::{Error, Result};
 
 /// The actor of what Hookyard does by itself.
@@ -36,16 +38,10 @@ impl Actor {
 
     fn of(key: &Key) -> Self {
         let (key_id, tenant) = (Some(key.id), key.tenant.clone());
-        match key.admin {
-            true => Self { key_id, ..Self::admin(&key.name) },
-            false => Self {
-                name: format!("key:{}", key.name),
-                key_id,
-                tenant,
-                scopes: Some(key.scopes.clone()),
-                portal: None,
-            },
+        if key.admin {
+            return Self { key_id, ..Self::admin(&key.name) };
         }
+        Self { name: format!("key:{}", key.name), key_id, tenant, scopes: Some(key.scopes.clone()), portal: None }
     }
 
     pub(crate) fn has(&self, scope: Scope) -> bool {
@@ -82,8 +78,11 @@ impl Actor {
 
     /// As [`Self::may_within`], for a call that shows a customer only what is theirs.
     pub(crate) fn may_in_portal<'a>(&'a self, scope: Scope, asked: Option<&'a str>) -> Result<Option<&'a str>> {
+        if !self.has_in_portal(scope) {
+            return self.may_within(scope, asked);
+        }
         let tenant = asked.or(self.tenant.as_deref());
-        if self.has_in_portal(scope) { self.reaches(tenant) } else { self.may(scope, tenant) }.map(|()| tenant)
+        self.reaches(tenant).map(|()| tenant)
     }
 
     /// Whether an endpoint exists, as far as it can tell.

@@ -6,7 +6,7 @@ use hookyard_model::{
     Action, Change, ChangeKind, Declaration, EndpointConfig, Patch, Scope, SourceConfig, Timestamp, check_key,
 };
 
-use super::{Caller, endpoints::check_room};
+use super::{Caller, check_room};
 use crate::{Error, Result, catalogue::Catalogue};
 
 impl Caller {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use hookyard_model::{
-    Attempt, AttemptId, Delivery, DeliveryFilter, DeliveryId, DeliveryStatus, Page, Paging, RequestOutline, Scope,
-    Timestamp, check_key,
+    Attempt, AttemptId, Delivery, DeliveryFilter, DeliveryId, DeliveryStatus, MessageId, Page, Paging, RequestOutline,
+    Scope, ShownPayload, Timestamp, check_key,
 };
 use hookyard_store::{DeliveryRecord, SealedAttempt};
 
@@ -41,17 +41,25 @@ impl Caller {
         let count = fitting(data.iter().map(|record| record.row.size), PAGE_BYTES);
         let page = if count < data.len() { Page::cut(data, count, |last| last.row.id) } else { Page { data, next } };
 
+        let payloads = self.export_payloads(&page.data).await?;
+        page.try_map(|record| {
+            let payload = payloads.get(&record.row.id.message()).cloned().unwrap_or_default();
+            Ok(Delivery { payload, ..record.into() })
+        })
+    }
+
+    /// The payloads that were not erased. The audit log gets one entry for each tenant.
+    async fn export_payloads(&self, records: &[DeliveryRecord]) -> Result<HashMap<MessageId, ShownPayload>> {
         let mut by_tenant = BTreeMap::<_, BTreeSet<_>>::new();
-        for DeliveryRecord { row, tenant_key, .. } in &page.data {
+        for DeliveryRecord { row, tenant_key, .. } in records {
             by_tenant.entry((row.lane.tenant, tenant_key)).or_default().insert(row.id.message());
         }
         let (mut payloads, mut entries) = (HashMap::default(), Vec::new());
         for ((id, key), messages) in by_tenant {
             let Some(catalogue) = self.core.catalogues.at_least(key, id, 0).await? else { continue };
             let wanted: Vec<_> = messages.iter().map(|message| (id, *message)).collect();
-            for sealed in
-                self.core.store.contents(&wanted).await?.into_iter().filter(|each| each.details.erased_at.is_none())
-            {
+            let stored = self.core.store.contents(&wanted).await?;
+            for sealed in stored.into_iter().filter(|sealed| sealed.details.erased_at.is_none()) {
                 payloads.insert(sealed.id, show(&unseal(catalogue.clone(), sealed).await?).await);
             }
             let (first, last) = (wanted[0].1, wanted[wanted.len() - 1].1);
@@ -59,10 +67,7 @@ impl Caller {
             entries.push(self.entry("payload.export", Some(key), first).with_detail(range));
         }
         self.core.store.audit(&entries).await?;
-        page.try_map(|record| {
-            let payload = payloads.get(&record.row.id.message()).cloned().unwrap_or_default();
-            Ok(Delivery { payload, ..record.into() })
-        })
+        Ok(payloads)
     }
 
     async fn records(
@@ -100,11 +105,8 @@ impl Caller {
         let catalogue = self.catalogue_in_portal(Scope::Read, tenant).await?;
         let (record, owner) = (self.record(&catalogue, id).await?, catalogue.tenant.id);
         let message = self.core.store.message(owner, id.message()).await?;
-        Ok(catalogue
-            .endpoints
-            .get(&record.row.lane.endpoint)
-            .zip(message)
-            .and_then(|(entry, message)| outline(entry, id, &message)))
+        let entry = catalogue.endpoints.get(&record.row.lane.endpoint);
+        Ok(entry.zip(message).and_then(|(entry, message)| outline(entry, id, &message)))
     }
 
     /// A delivery with its payload.

@@ -1,23 +1,13 @@
 use std::sync::Arc;
 
-use hookyard_egress::Reach;
 use hookyard_model::{
-    Action, AuditEntry, Change, ChangeKind, Destination, Endpoint, EndpointConfig, EndpointEdit, EndpointId,
-    EndpointStatus, Invalid, Page, Paging, Patch, RevealedSecret, Rotation, Scope, SourceConfig, Timestamp, check_key,
-    lease_for,
+    Action, AuditEntry, Destination, Endpoint, EndpointConfig, EndpointEdit, EndpointId, EndpointStatus, Page, Paging,
+    Patch, RevealedSecret, Rotation, Scope, Timestamp, check_key, lease_for,
 };
-use hookyard_rules::Filter;
 use hookyard_store::{EndpointWrite, Head, Health};
 
-use super::{Caller, Saved};
-use crate::{
-    Error, Result,
-    catalogue::{Catalogue, Entry, tls_of},
-    chores,
-    engine::Core,
-    offload,
-    seal::Place,
-};
+use super::{Caller, Saved, check_room, endpoint_checks::sources_of};
+use crate::{Error, Result, catalogue::Catalogue, chores, engine::Core, seal::Place};
 
 /// Seals and stores an endpoint. Returns false if the catalogue has moved on.
 pub(crate) async fn save_endpoint(
@@ -39,13 +29,6 @@ pub(crate) async fn save_endpoint(
         health,
     };
     Ok(core.store.save_endpoint(&catalogue.tenant.edit(entry), write).await?)
-}
-
-/// Looks a source up by its key.
-pub(super) type Sources<'a> = &'a (dyn Fn(&str) -> Option<SourceConfig> + Sync);
-
-fn sources_of(catalogue: &Catalogue) -> impl Fn(&str) -> Option<SourceConfig> + Sync {
-    |key| catalogue.sources.get(key).map(|entry| entry.config.clone())
 }
 
 impl Caller {
@@ -71,20 +54,20 @@ impl Caller {
     /// edit it.
     pub async fn endpoint(&self, tenant: &str, key: &str) -> Result<Endpoint> {
         let catalogue = self.catalogue_in_portal(Scope::Read, tenant).await?;
-        let endpoint = self.look_at(&catalogue, key).await?;
+        let endpoint = self.describe_with_probe(&catalogue, key).await?;
         if !self.has(Scope::Manage) || self.editable(&catalogue, key).is_err() {
             return Ok(Endpoint { headers: None, ..endpoint });
         }
-        self.showing_headers(tenant, endpoint).await
+        self.audit_headers(tenant, endpoint).await
     }
 
     /// The same, where the headers are not wanted. Reading them would be audited.
     pub async fn endpoint_without_headers(&self, tenant: &str, key: &str) -> Result<Endpoint> {
         let catalogue = self.catalogue_in_portal(Scope::Read, tenant).await?;
-        Ok(Endpoint { headers: None, ..self.look_at(&catalogue, key).await? })
+        Ok(Endpoint { headers: None, ..self.describe_with_probe(&catalogue, key).await? })
     }
 
-    async fn look_at(&self, catalogue: &Catalogue, key: &str) -> Result<Endpoint> {
+    async fn describe_with_probe(&self, catalogue: &Catalogue, key: &str) -> Result<Endpoint> {
         let entry = self.visible(catalogue, key)?;
         Ok(Endpoint {
             next_probe_at: self.core.store.next_probe(entry.lane).await?,
@@ -92,10 +75,10 @@ impl Caller {
         })
     }
 
-    async fn showing_headers(&self, tenant: &str, endpoint: Endpoint) -> Result<Endpoint> {
+    async fn audit_headers(&self, tenant: &str, endpoint: Endpoint) -> Result<Endpoint> {
         if endpoint.headers.as_ref().is_some_and(|headers| !headers.is_empty()) {
-            self.audit(self.entry("secret.read", Some(tenant), &endpoint.key).with_detail("the endpoint's headers"))
-                .await?;
+            let entry = self.entry("secret.read", Some(tenant), &endpoint.key);
+            self.audit(entry.with_detail("the endpoint's headers")).await?;
         }
         Ok(endpoint)
     }
@@ -123,21 +106,18 @@ impl Caller {
             }
             Ok(edit.clone().replace(old, &self.core.config.defaults, Timestamp::now())?)
         };
-        let Saved { value, created } = self.change(tenant, key, replace).await?;
+        let Saved { value, created } = self.change_endpoint(tenant, key, replace).await?;
         Ok(Saved { value: self.describe(key, &value), created })
     }
 
     /// Changes the fields that `edit` names, and no others.
     pub async fn patch_endpoint(&self, tenant: &str, key: &str, edit: EndpointEdit) -> Result<Endpoint> {
         let patch = |catalogue: &Catalogue| {
-            Ok(edit.clone().patch(
-                self.visible(catalogue, key)?.config.clone(),
-                &self.core.config.defaults,
-                Timestamp::now(),
-            )?)
+            let old = self.visible(catalogue, key)?.config.clone();
+            Ok(edit.clone().patch(old, &self.core.config.defaults, Timestamp::now())?)
         };
-        let endpoint = self.describe(key, &self.change(tenant, key, patch).await?.value);
-        if matches!(edit.headers, Patch::Keep) { self.showing_headers(tenant, endpoint).await } else { Ok(endpoint) }
+        let endpoint = self.describe(key, &self.change_endpoint(tenant, key, patch).await?.value);
+        if matches!(edit.headers, Patch::Keep) { self.audit_headers(tenant, endpoint).await } else { Ok(endpoint) }
     }
 
     /// Gives an endpoint a new secret. Earlier ones go on signing through the overlap; more than 8 are refused.
@@ -145,7 +125,7 @@ impl Caller {
         let rotate = |catalogue: &Catalogue| {
             Ok(self.visible(catalogue, key)?.config.clone().rotated(rotation.clone(), Timestamp::now())?)
         };
-        Ok(self.change(tenant, key, rotate).await?.value.secrets.reveal(Timestamp::now()))
+        Ok(self.change_endpoint(tenant, key, rotate).await?.value.secrets.reveal(Timestamp::now()))
     }
 
     /// Deletes an endpoint and cancels its unfinished deliveries. Its history stays.
@@ -161,28 +141,12 @@ impl Caller {
         Ok(())
     }
 
-    /// The endpoint, unless it has what only an admin may handle and the actor is none.
-    pub(super) fn editable<'a>(&self, catalogue: &'a Catalogue, key: &str) -> Result<&'a Arc<Entry>> {
-        let entry = self.visible(catalogue, key)?;
-        self.may_handle_endpoint(&entry.config, &sources_of(catalogue)).map(|()| entry)
-    }
-
-    fn may_handle_endpoint(&self, config: &EndpointConfig, sources: Sources<'_>) -> Result<()> {
-        if !self.actor.sees(config) {
-            return Err(Error::forbidden("a portal link cannot set `source`, `pull`, `processor` or `internal`"));
-        }
-        // Signing as a source uses its secret, and some schemes send that as it is.
-        let signs_as = config.source.as_deref().filter(|_| config.signature.as_source()).and_then(sources);
-        let borrows_reference = signs_as.is_some_and(|source| source.has_reference());
-        self.actor.may_handle(config.privileged_field(Timestamp::now()).or(borrows_reference.then_some("signature")))
-    }
-
     fn describe(&self, key: &str, config: &EndpointConfig) -> Endpoint {
         config.describe(key, &self.core.config.defaults)
     }
 
     /// Saves what `decide` makes of the current catalogue.
-    async fn change(
+    async fn change_endpoint(
         &self,
         tenant: &str,
         key: &str,
@@ -196,9 +160,9 @@ impl Caller {
             if let Some(old) = old.filter(|_| change.action == Action::None) {
                 return Ok(Some(Saved { value: old.config.clone(), created: false }));
             }
-            let resumed =
-                old.filter(|old| old.config.status != new.status || old.config.destination != new.destination);
-            let health = if resumed.is_some() { Health::FreshStart } else { Health::Unchanged };
+            let starts_afresh =
+                old.is_some_and(|old| old.config.status != new.status || old.config.destination != new.destination);
+            let health = if starts_afresh { Health::FreshStart } else { Health::Unchanged };
             if !save_endpoint(&self.core, &catalogue, (key, &new), health, self.change_entry(tenant, &change)).await? {
                 return Ok(None);
             }
@@ -206,72 +170,5 @@ impl Caller {
             Ok(Some(Saved { value: new, created: old.is_none() }))
         };
         self.core.catalogues.edit(tenant, change).await
-    }
-
-    /// Checks all that an endpoint cannot check of itself, and returns what saving it would change.
-    pub(super) async fn check_endpoint(
-        &self,
-        key: &str,
-        old: Option<&EndpointConfig>,
-        new: &EndpointConfig,
-        sources: Sources<'_>,
-    ) -> Result<Change> {
-        old.into_iter().chain([new]).try_for_each(|config| self.may_handle_endpoint(config, sources))?;
-        self.check_reach(old, new).await?;
-        check_source(sources, old, new)?;
-        tls_of(new)?;
-        if let Some(filter) = new.filter.clone() {
-            offload(move || Filter::compile(&filter)).await.map_err(|why| Invalid::new("filter", why))?;
-        }
-        Ok(Change::between(ChangeKind::Endpoint, key, old, Some(new)))
-    }
-
-    /// Checks what the endpoint points at. An address that is left as it was is not checked, so that an
-    /// endpoint which stricter settings now refuse can still be paused.
-    async fn check_reach(&self, old: Option<&EndpointConfig>, new: &EndpointConfig) -> Result<()> {
-        if let Some(url) = new.destination.url()
-            && old.is_none_or(|old| old.destination != new.destination || old.internal != new.internal)
-        {
-            let url = url.uri().map_err(Error::internal)?;
-            self.core
-                .egress
-                .guard()
-                .check_url(&url, Reach::of(new.internal))
-                .map_err(|why| Invalid::new("url", why))?;
-        }
-        // In a cluster, another node may have it.
-        if let Some(name) = new.destination.processor().filter(|_| !self.core.store.is_shared())
-            && old.is_none_or(|old| old.destination != new.destination)
-            && !self.core.config.processors.contains_key(name)
-        {
-            return Err(
-                Invalid::new("processor", format_args!("this program has registered no processor `{name}`")).into()
-            );
-        }
-        if let Some(reference) = new.secrets.current.reference() {
-            self.core.secret_refs.check(reference).await.map_err(|why| Invalid::new("secret_ref", why))?;
-        }
-        Ok(())
-    }
-}
-
-pub(super) fn check_room(noun: &str, count: usize, most: u16) -> Result<(), Invalid> {
-    let full = || Invalid::new(noun, format_args!("a tenant may have {most} {noun}s; delete one first"));
-    (count <= most.into()).ok_or_else(full)
-}
-
-/// An endpoint whose source was deleted may keep it, and takes its messages again if it comes back.
-fn check_source(sources: Sources<'_>, old: Option<&EndpointConfig>, new: &EndpointConfig) -> Result<(), Invalid> {
-    let Some(key) = &new.source else { return Ok(()) };
-    let Some(source) = sources(key) else {
-        let is_kept = old.is_some_and(|old| old.source == new.source);
-        return is_kept
-            .then_some(())
-            .ok_or_else(|| Invalid::new("source", format_args!("there is no source `{key}`; create it first")));
-    };
-    let own_headers = new.signature.formats().iter().flat_map(|format| format.headers());
-    match own_headers.filter(|_| new.signature.as_source()).find(|name| source.scheme.is_signature_header(name)) {
-        Some(name) => Err(Invalid::new("signature", format_args!("the header {name} is used twice"))),
-        None => Ok(()),
     }
 }

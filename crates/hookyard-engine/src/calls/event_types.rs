@@ -30,11 +30,8 @@ impl Caller {
     pub async fn event_type(&self, name: &str) -> Result<EventType> {
         self.actor.may_in_portal(Scope::Read, None)?;
         let types = self.core.catalogues.event_types.fresh().await?;
-        types
-            .by_name
-            .get(name)
-            .map(|known| known.definition.clone())
-            .ok_or_else(|| Error::not_found("event type", name))
+        let known = types.by_name.get(name).ok_or_else(|| Error::not_found("event type", name))?;
+        Ok(known.definition.clone())
     }
 
     /// Creates or replaces an event type. Its schema applies at once, to every tenant.
@@ -48,11 +45,8 @@ impl Caller {
             let types = self.core.catalogues.event_types.fresh().await?;
             let old = types.by_name.get(name).map(|known| &known.definition);
             if old.is_none() && types.by_name.len() >= MOST_TYPES {
-                return Err(Invalid::new(
-                    "name",
-                    format_args!("there may be {MOST_TYPES} event types; delete one first"),
-                )
-                .into());
+                let why = format_args!("there may be {MOST_TYPES} event types; delete one first");
+                return Err(Invalid::new("name", why).into());
             }
             let value = EventType { created_at: old.unwrap_or(&new).created_at, ..new.clone() };
             let entry = self.entry(if old.is_some() { "event_type.update" } else { "event_type.create" }, None, name);
@@ -69,12 +63,8 @@ impl Caller {
         for _ in 0..MAX_CONFLICTS {
             let types = self.core.catalogues.event_types.fresh().await?;
             types.by_name.get(name).ok_or_else(|| Error::not_found("event type", name))?;
-            if self
-                .core
-                .store
-                .save_event_type(types.version, name, None, &self.entry("event_type.delete", None, name))
-                .await?
-            {
+            let entry = self.entry("event_type.delete", None, name);
+            if self.core.store.save_event_type(types.version, name, None, &entry).await? {
                 return Ok(());
             }
         }

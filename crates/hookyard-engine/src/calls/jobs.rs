@@ -6,15 +6,15 @@ use hookyard_model::{
     BulkReplay, Cleanup, Invalid, Job, JobId, JobKind, JobStatus, JobTask, Page, Paging, Purge, ReplayKind, Scope,
     TenantId, Timestamp, check_key, check_note,
 };
-use hookyard_store::JobParts;
+use hookyard_store::{JobParts, Lane};
 
 use super::Caller;
 use crate::{Error, Result, jobs::span_of};
 
 impl Caller {
     /// Starts a job that replays for one endpoint, one tenant, or all that the caller reaches. It queues only as
-    /// fast as each endpoint takes them, so that new messages do not wait behind it. What came before an endpoint was made
-    /// counts as missed only for one endpoint, and with `since`.
+    /// fast as each endpoint takes them, so that new messages do not wait behind it. What came before an endpoint
+    /// was made counts as missed only for one endpoint, and with `since`.
     ///
     /// Fails with `Conflict` if the one endpoint, or its source, is disabled.
     pub async fn replay_in_bulk(
@@ -33,43 +33,48 @@ impl Caller {
         let kind = if what == ReplayKind::Failed { JobKind::ReplayFailed } else { JobKind::ReplayMissed };
         let task = JobTask { endpoint: endpoint.map(Into::into), since, until, error, ..self.task(kind, tenant)? };
         check_period(&task)?;
-        let store = &self.core.store;
-        let parts = if what == ReplayKind::Failed {
-            JobParts::WithDeadLetters(endpoint)
-        } else {
-            JobParts::Endpoints(endpoint)
+        let parts = match what {
+            ReplayKind::Failed => JobParts::WithDeadLetters(endpoint),
+            ReplayKind::Missed => JobParts::Endpoints(endpoint),
         };
+        match endpoint {
+            Some(key) => self.replay_to_endpoint(task, key, parts).await,
+            None => self.replay_to_all(task, parts).await,
+        }
+    }
 
-        let Some(key) = endpoint else {
-            let (tenant, span) =
-                (self.core.catalogues.id_of(task.tenant.as_deref()).await?, span_of(&task, Timestamp::now()));
-            let total =
-                if what == ReplayKind::Failed { store.count_dead_letters(tenant, None, span).await? } else { None };
-            return self.start(&task, tenant, parts, total).await;
+    async fn replay_to_all(&self, task: JobTask, parts: JobParts<'_>) -> Result<Job> {
+        let tenant = self.core.catalogues.id_of(task.tenant.as_deref()).await?;
+        let span = span_of(&task, Timestamp::now());
+        let total = match task.kind {
+            JobKind::ReplayFailed => self.core.store.count_dead_letters(tenant, None, span).await?,
+            _ => None,
         };
+        self.start(&task, tenant, parts, total).await
+    }
+
+    async fn replay_to_endpoint(&self, mut task: JobTask, key: &str, parts: JobParts<'_>) -> Result<Job> {
         let tenant = task.tenant.as_deref().ok_or_else(|| Invalid::new("tenant", "is required with `endpoint`"))?;
         let catalogue = self.core.catalogues.fresh(tenant).await?;
         let entry = catalogue.replayable(self.visible(&catalogue, key)?.lane).map_err(Error::conflict)?;
-        let task = JobTask { since: since.or((what == ReplayKind::Missed).then_some(entry.config.created_at)), ..task };
-        let span = span_of(&task, Timestamp::now());
-        let total = match what {
-            ReplayKind::Failed => {
-                store.count_dead_letters(Some(entry.lane.tenant), Some(entry.lane.endpoint), span).await?
-            }
-            ReplayKind::Missed => store.count_from(entry.lane.tenant, entry.config.source.as_deref(), span).await?,
+        let (store, Lane { tenant, endpoint }) = (&self.core.store, entry.lane);
+        let total = if task.kind == JobKind::ReplayFailed {
+            store.count_dead_letters(Some(tenant), Some(endpoint), span_of(&task, Timestamp::now())).await?
+        } else {
+            task.since.get_or_insert(entry.config.created_at);
+            store.count_from(tenant, entry.config.source.as_deref(), span_of(&task, Timestamp::now())).await?
         };
-        self.start(&task, Some(entry.lane.tenant), parts, total).await
+        self.start(&task, Some(tenant), parts, total).await
     }
 
     /// Starts a job that cancels dead letters.
     pub async fn purge(&self, Purge { tenant, endpoint, since, until, error }: Purge) -> Result<Job> {
         let task = JobTask { endpoint, since, until, error, ..self.task(JobKind::Purge, tenant.as_deref())? };
         check_period(&task)?;
-        let (tenant, span) =
-            (self.core.catalogues.id_of(task.tenant.as_deref()).await?, span_of(&task, Timestamp::now()));
+        let tenant = self.core.catalogues.id_of(task.tenant.as_deref()).await?;
         let total = match &task.endpoint {
             Some(key) => check_key("endpoint", key).map(|()| None)?,
-            None => self.core.store.count_dead_letters(tenant, None, span).await?,
+            None => self.core.store.count_dead_letters(tenant, None, span_of(&task, Timestamp::now())).await?,
         };
         self.start(&task, tenant, JobParts::WithDeadLetters(task.endpoint.as_deref()), total).await
     }

@@ -50,10 +50,8 @@ impl Caller {
         if key.admin && key.revoked_at.is_none() {
             return Err(Error::conflict("this is the admin key; rotate it instead"));
         }
-        self.core
-            .store
-            .revoke_key(id, &self.entry("key.revoke", key.tenant.as_deref(), id).with_detail(key.name))
-            .await?;
+        let entry = self.entry("key.revoke", key.tenant.as_deref(), id).with_detail(key.name);
+        self.core.store.revoke_key(id, &entry).await?;
         self.core.keyring.refresh().await
     }
 
@@ -62,10 +60,8 @@ impl Caller {
         self.actor.must_be_admin("manage keys")?;
         let configured = self.core.keyring.configured.ok_or_else(|| Error::conflict("this node has no admin key"))?;
         let overlap = rotation.overlap()?;
-        let (key, secret) = (
-            Key::admin(),
-            rotation.secret.map_or_else(|| new_secret(PREFIX), |given| Secret::new(given.expose().trim())),
-        );
+        let key = Key::admin();
+        let secret = rotation.secret.map_or_else(|| new_secret(PREFIX), |given| Secret::new(given.expose().trim()));
         check_key_length("secret", &secret)?;
         let entry = self.entry("key.rotate", None, key.id).with_detail("the admin key");
         if !self.core.store.rotate_admin_key(&configured, (&key, &hash(secret.expose())), overlap, &entry).await? {

@@ -46,7 +46,7 @@ impl Caller {
         }
     }
 
-    /// The console is of no use to any other.
+    /// Refuses a key that cannot read, to which the console is of no use.
     pub(crate) fn check_can_read(&self) -> Result<()> {
         self.actor.may_within(Scope::Read, None).map(drop)
     }

@@ -1,9 +1,13 @@
 //! What callers can ask for. Each file adds one subject's methods to [`Caller`].
+//!
+//! A call checks its actor, reads the tenant's catalogue, decides, and writes on condition that what it read is
+//! unchanged. If that fails it decides again, up to `MAX_CONFLICTS` times.
 
 mod aliases;
 mod apply;
 mod blocked_keys;
 mod deliveries;
+mod endpoint_checks;
 mod endpoints;
 mod event_types;
 mod jobs;
@@ -15,6 +19,7 @@ mod portal;
 mod publish;
 mod pull;
 mod recovery;
+mod requeue;
 mod rerouting;
 mod retiring;
 mod sources;
@@ -24,13 +29,13 @@ mod trial;
 
 use std::sync::Arc;
 
-use hookyard_model::{Action, AuditEntry, Change, Scope};
+use hookyard_model::{Action, AuditEntry, Change, Invalid, Scope};
 use http::{HeaderMap, HeaderValue};
 
 pub use self::messages::StoredPayload;
 pub(crate) use self::{
     endpoints::save_endpoint,
-    rerouting::{add_routes, check_replayable, reopen, routes_today},
+    requeue::{add_routes, check_replayable, reopen, routes_today},
 };
 use crate::{Result, access::Actor, catalogue::Catalogue, engine::Core, telemetry::Context};
 
@@ -143,4 +148,9 @@ pub struct Saved<T> {
     pub value: T,
     /// Whether it is new.
     pub created: bool,
+}
+
+fn check_room(noun: &str, count: usize, most: u16) -> Result<(), Invalid> {
+    let full = || Invalid::new(noun, format_args!("a tenant may have {most} {noun}s; delete one first"));
+    (count <= most.into()).ok_or_else(full)
 }

@@ -2,7 +2,7 @@
 
 use hookyard_model::{
     ALERTS_TENANT, AuditEntry, AuditFilter, AuditId, DeliveryId, EndpointStatus, Found, FoundKind, MessageId, Page,
-    Paging, Scope, Status, Timestamp, check_word, dedupe_key,
+    Paging, Scope, Status, Timestamp, check_word, publication_key,
 };
 
 use super::Caller;
@@ -32,7 +32,7 @@ impl Caller {
             return Ok(vec![found]);
         }
         let scope = self.core.catalogues.id_of(tenant).await?;
-        let messages = self.core.store.search(scope, id, dedupe_key("publish", "", id.as_bytes())).await?;
+        let messages = self.core.store.search(scope, id, publication_key("", id)).await?;
         let found =
             |(id, tenant): (MessageId, _)| Found { kind: FoundKind::Message, tenant: Some(tenant), id: id.to_string() };
         Ok(messages.into_iter().map(found).collect())

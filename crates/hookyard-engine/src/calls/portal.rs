@@ -21,6 +21,8 @@ const ROWS_PER_ROUND: usize = 500;
 
 /// Each message of a list costs a query.
 const MOST_NARROWED: usize = 50;
+/// What a customer reads in place of an operator's name.
+const OPERATOR: &str = "the sender";
 
 impl Caller {
     /// Whether it came by a portal link.
@@ -57,30 +59,25 @@ impl Caller {
             return Some((message, records));
         }
         records.retain(|record| self.sees_delivery(catalogue, record));
-        let has = |wanted| records.iter().any(|record| record.row.state.status == wanted);
-        message.delivery_count = records.len() as u32;
-        message.status = match () {
-            () if records.is_empty() => MessageStatus::Unrouted,
-            () if records.iter().any(|record| !record.row.state.status.is_finished()) => MessageStatus::Pending,
-            () if has(DeliveryStatus::Failed) => MessageStatus::Failed,
-            () if has(DeliveryStatus::Delivered) => MessageStatus::Delivered,
-            () => MessageStatus::Cancelled,
-        };
         let details = &mut message.details;
-        (details.reason, details.traceparent, details.idempotency_key) = (None, None, None);
-        details.request_key = None;
-        [&mut details.ignored_by, &mut details.erased_by]
-            .into_iter()
-            .flatten()
-            .for_each(|name| *name = "the sender".into());
-        (details.source.is_none() && (details.endpoint.is_none() || !records.is_empty())).then_some((message, records))
+        let was_for_another = details.endpoint.is_some() && records.is_empty();
+        if details.source.is_some() || was_for_another {
+            return None;
+        }
+        (details.reason, details.traceparent) = (None, None);
+        (details.idempotency_key, details.request_key) = (None, None);
+        for name in [&mut details.ignored_by, &mut details.erased_by].into_iter().flatten() {
+            *name = OPERATOR.into();
+        }
+        (message.status, message.delivery_count) = (status_of(&records), records.len() as u32);
+        Some((message, records))
     }
 
     pub(super) fn narrow_attempt(&self, attempt: Attempt) -> Attempt {
         if !self.is_customer() {
             return attempt;
         }
-        let actor = attempt.actor.map(|name| if name.starts_with("portal") { name } else { "the sender".into() });
+        let actor = attempt.actor.map(|name| if name.starts_with("portal") { name } else { OPERATOR.into() });
         Attempt { worker: None, actor, ..attempt }
     }
 
@@ -132,5 +129,21 @@ impl Caller {
         }
         let page = Page::cut(seen, paging.limit, |record| record.row.id);
         Ok(Page { next: page.next.or(round.cursor.map(|cursor| cursor.to_string())), ..page })
+    }
+}
+
+/// The status of a published message that has only these deliveries.
+fn status_of(records: &[DeliveryRecord]) -> MessageStatus {
+    let statuses = || records.iter().map(|record| record.row.state.status);
+    if records.is_empty() {
+        MessageStatus::Unrouted
+    } else if !statuses().all(DeliveryStatus::is_finished) {
+        MessageStatus::Pending
+    } else if statuses().any(|status| status == DeliveryStatus::Failed) {
+        MessageStatus::Failed
+    } else if statuses().any(|status| status == DeliveryStatus::Delivered) {
+        MessageStatus::Delivered
+    } else {
+        MessageStatus::Cancelled
     }
 }

@@ -5,7 +5,7 @@ use hookyard_store::{DeliveryRecord, Head, Transition};
 
 use super::{
     Caller,
-    rerouting::{check_replayable, replay},
+    requeue::{check_replayable, replay},
 };
 use crate::{
     Error, Result,
@@ -50,15 +50,14 @@ impl Caller {
     ///
     /// Fails with `Conflict` if it has ended as delivered, or as a dead letter that blocks no ordering key.
     pub async fn cancel(&self, tenant: &str, id: DeliveryId) -> Result<Delivery> {
-        self.intervene("delivery.cancel", tenant, id, |_, _, DeliveryRecord { row, .. }| match row.state.status {
+        let decide = |_: &_, _: &_, DeliveryRecord { row, .. }: &DeliveryRecord| match row.state.status {
             DeliveryStatus::Cancelled => Ok(None),
             status if status.is_finished() && row.link.is_none_or(|link| link.turn.is_none()) => {
                 Err(Error::conflict(format_args!("the delivery cannot be cancelled: it has ended as {status}")))
             }
             _ => Ok(Some(row.transition(row.state.cancel(self.name(), None)))),
-        })
-        .await
-        .map(Into::into)
+        };
+        Ok(self.intervene("delivery.cancel", tenant, id, decide).await?.into())
     }
 
     /// Applies the transition that `decide` chooses, deciding again if the delivery changes in between.

@@ -1,25 +1,17 @@
-//! A whole message: routed again, or reopened by its provider's repeat.
-//!
-//! Each step is conditional on what was seen, and all is decided again if one does not apply. A call that
-//! is cut off leaves only states that the history explains, and can be made again.
+//! Routing a whole message again. A call that is cut off leaves only states that the history explains, and can be
+//! made again.
 
-use std::sync::Arc;
+use hookyard_model::{DeliveryStatus, Message, MessageId, Scope};
+use hookyard_store::{DeliveryRecord, DeliveryRow, NewRoutes, Route};
 
-use hookyard_model::{DeliveryStatus, EndpointStatus, Message, MessageId, MessageStatus, Scope, SourceStatus};
-use hookyard_store::{DeliveryRecord, DeliveryRow, Head, Lane, NewRoutes, Route, TenantRow, Transition};
-
-use super::Caller;
+use super::{
+    Caller,
+    requeue::{add_routes, check_replayable, replay, routes_today, step_all},
+};
 use crate::{
     Error, Result,
-    catalogue::{Catalogue, Entry, MAX_CONFLICTS, too_many_conflicts},
-    chores::apply_all,
-    content::Content,
-    engine::Core,
-    offload,
+    catalogue::{Catalogue, MAX_CONFLICTS, too_many_conflicts},
 };
-
-/// The actor in the history of a delivery that a provider's repeat has reopened.
-const REPEAT: &str = "provider's repeat";
 
 impl Caller {
     /// Routes a stored message again, by today's endpoints, and without verifying it again. Endpoints that
@@ -80,103 +72,6 @@ impl Caller {
     }
 }
 
-/// The routes of stored messages to those of the endpoints whose filters they pass. One that has none is left out.
-pub(crate) async fn routes_today(
-    core: &Arc<Core>,
-    catalogue: &Arc<Catalogue>,
-    messages: Vec<Message>,
-    endpoints: Vec<Arc<Entry>>,
-) -> Result<Vec<NewRoutes>> {
-    let is_filtered = endpoints.iter().any(|entry| entry.filter.is_some());
-    let to_read = messages.iter().filter(|message| is_filtered && message.details.endpoint.is_none());
-    let wanted: Vec<_> = to_read.map(|message| (catalogue.tenant.id, message.id)).collect();
-    let stored = if wanted.is_empty() { Vec::new() } else { core.store.contents(&wanted).await? };
-    let (core, catalogue) = (core.clone(), catalogue.clone());
-    let route = move |message: Message| {
-        let routes = endpoints.iter().map(|entry| (entry, entry.route(&core.config, &message.details)));
-        let routes = match stored.iter().find(|sealed| sealed.id == message.id) {
-            Some(sealed) => Content::unseal(sealed, &catalogue.sealer)?
-                .judge(|subject| routes.filter_map(|(entry, route)| entry.filtered(route, subject)).collect()),
-            None => routes.map(|(_, route)| route).collect(),
-        };
-        Ok(NewRoutes { message, routes })
-    };
-    let has_routes = |new: &Result<NewRoutes>| !new.as_ref().is_ok_and(|new| new.routes.is_empty());
-    offload(move || messages.into_iter().map(route).filter(has_routes).collect()).await
-}
-
-/// Gives endpoints a first delivery of stored messages. Returns false, with nothing changed, if one has moved on.
-pub(crate) async fn add_routes(
-    core: &Core,
-    catalogue: &Catalogue,
-    actor: &str,
-    mut added: Vec<NewRoutes>,
-) -> Result<bool> {
-    for NewRoutes { message, .. } in &mut added {
-        message.details.reason.take_if(|_| message.status == MessageStatus::Ignored);
-    }
-    let TenantRow { id: tenant, version, .. } = catalogue.tenant;
-    if !core.store.add_routes(tenant, version, actor, &added).await? {
-        return Ok(false);
-    }
-    let lanes = added.iter().flat_map(|new| &new.routes).map(|route| Lane { tenant, endpoint: route.endpoint });
-    core.committer.wake(lanes.map(|lane| (lane, Head::default())).collect());
-    apply_all(core, added.iter().flat_map(|new| new.placements(tenant)).collect()).await.map(|_| true)
-}
-
-/// A replay with `force` is sent even if a newer version has come.
-pub(super) fn replay(row: &DeliveryRow, actor: &str, force: bool) -> Transition {
-    let link = row.link.map(|link| link.forced(force));
-    DeliveryRow { link, ..row.clone() }.transition(row.state.replay(actor))
-}
-
-/// Queues the dead letters of a failed message again. Of repeats that come together, the fences let one win.
-pub(crate) async fn reopen(core: &Core, mut catalogue: Arc<Catalogue>, id: MessageId) -> Result<()> {
-    for _ in 0..MAX_CONFLICTS {
-        let records = core.store.deliveries_of(catalogue.tenant.id, id).await?;
-        let rows = records.iter().map(|record| &record.row);
-        let is_enabled = |row: &DeliveryRow| {
-            catalogue
-                .endpoints
-                .get(&row.lane.endpoint)
-                .is_some_and(|entry| entry.config.status != EndpointStatus::Disabled)
-        };
-        let dead = rows.clone().filter(|row| row.state.status == DeliveryStatus::Failed && is_enabled(row)).collect();
-        if rows.clone().any(|row| !row.state.status.is_finished())
-            || step_all(core, &catalogue, dead, |row| replay(row, REPEAT, false)).await?
-        {
-            return Ok(());
-        }
-        // Another repeat has won, unless it was the catalogue that moved.
-        let current = core.catalogues.fresh(&catalogue.tenant.key).await?;
-        if Arc::ptr_eq(&std::mem::replace(&mut catalogue, current), &catalogue) {
-            return Ok(());
-        }
-    }
-    Err(too_many_conflicts())
-}
-
-/// Refuses a replay of the message, or of one of its deliveries, for a reason that lies with the message.
-pub(crate) fn check_replayable(catalogue: &Catalogue, message: &Message, noun: &str) -> Result<()> {
-    let source = message.details.source.as_ref().and_then(|key| catalogue.sources.get(key));
-    let refusal = match source {
-        _ if message.status.is_refusal() => {
-            format!("it was refused as {}, and only a part of it is kept", message.status)
-        }
-        _ if message.details.ignored_by.is_some() => "the message was ignored for good".into(),
-        _ if message.details.erased_at.is_some() => "its payload was erased".into(),
-        Some(source) if source.config.status == SourceStatus::Disabled => {
-            format!("its source `{}` is disabled; set it to active", source.key)
-        }
-        _ => return Ok(()),
-    };
-    Err(Error::conflict(format_args!("the {noun} cannot be replayed: {refusal}")))
-}
-
-pub(super) fn has_arrived(status: MessageStatus) -> bool {
-    matches!(status, MessageStatus::Delivered | MessageStatus::Processed)
-}
-
 fn refuse<T>(why: &str) -> Result<T> {
     Err(Error::conflict(format_args!("the message cannot be replayed: {why}")))
 }
@@ -186,7 +81,7 @@ fn check_message(catalogue: &Catalogue, message: &Message, records: &[DeliveryRe
     if records.iter().any(|record| !record.row.state.status.is_finished()) {
         return refuse("it is in progress; wait for its deliveries to end, or cancel them");
     }
-    if has_arrived(message.status) && !force {
+    if message.status.has_arrived() && !force {
         return refuse(r#"it has arrived; give {"force": true} to send it again"#);
     }
     Ok(())
@@ -202,20 +97,11 @@ fn plan_replay(routes: Vec<Route>, records: &[DeliveryRecord], force: bool) -> R
             None => new.push(Route { link: route.link.map(|link| link.forced(force)), ..route }),
         }
     }
-    match records.len() + new.len() {
-        _ if new.is_empty() && again.is_empty() => refuse("no enabled endpoint that lacks it subscribes to it"),
-        ..=0xffff => Ok((new, again)),
-        _ => refuse("it has been routed to too many endpoints"),
+    if new.is_empty() && again.is_empty() {
+        return refuse("no enabled endpoint that lacks it subscribes to it");
     }
-}
-
-/// Changes each row, by this version of the catalogue. Returns whether all applied.
-pub(super) async fn step_all(
-    core: &Core,
-    catalogue: &Catalogue,
-    rows: Vec<&DeliveryRow>,
-    change: impl Fn(&DeliveryRow) -> Transition,
-) -> Result<bool> {
-    let seen_version = Some(catalogue.tenant.version);
-    apply_all(core, rows.into_iter().map(|row| Transition { seen_version, ..change(row) }).collect()).await
+    if records.len() + new.len() > u16::MAX.into() {
+        return refuse("it has been routed to too many endpoints");
+    }
+    Ok((new, again))
 }

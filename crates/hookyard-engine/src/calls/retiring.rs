@@ -3,10 +3,7 @@
 use hookyard_model::{AuditEntry, DeliveryStatus, Message, MessageId, Scope, SetAside, Timestamp};
 use hookyard_store::{DeliveryRow, Retirement};
 
-use super::{
-    Caller,
-    rerouting::{has_arrived, step_all},
-};
+use super::{Caller, requeue::step_all};
 use crate::{
     Error, Result,
     catalogue::{MAX_CONFLICTS, too_many_conflicts},
@@ -23,7 +20,7 @@ impl Caller {
             if details.ignored_by.is_some() {
                 return Ok(false);
             }
-            if status.is_refusal() || has_arrived(*status) {
+            if status.is_refusal() || status.has_arrived() {
                 return Err(Error::conflict(format_args!("the message cannot be ignored: it has ended as {status}")));
             }
             details.reason = Some(request.reason.clone());

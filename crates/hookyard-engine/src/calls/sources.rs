@@ -5,7 +5,7 @@ use hookyard_model::{
     SourceStatus, Timestamp, check_key,
 };
 
-use super::{Caller, Saved, endpoints::check_room};
+use super::{Caller, Saved, check_room};
 use crate::{Result, catalogue::Catalogue, seal::Place};
 
 impl Caller {

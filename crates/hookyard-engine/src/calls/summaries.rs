@@ -13,8 +13,9 @@ impl Caller {
         let first = Timestamp::now().floor(length) - length * (count - 1);
         let mut periods: Vec<_> = (0..count).map(|index| (first + length * index, Activity::default())).collect();
         for (time, activity) in self.core.store.activity(tenant, length, first).await? {
-            let period = periods.iter_mut().find(|(start, _)| *start == time.floor(length));
-            period.into_iter().for_each(|(_, sum)| *sum = sum.and(activity));
+            if let Some((_, sum)) = periods.iter_mut().find(|(start, _)| *start == time.floor(length)) {
+                *sum = sum.and(activity);
+            }
         }
         Ok(periods)
     }

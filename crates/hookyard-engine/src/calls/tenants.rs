@@ -38,7 +38,9 @@ impl Caller {
     /// A tenant's settings and age. Its customer sees no metadata.
     pub async fn tenant(&self, key: &str) -> Result<Tenant> {
         let mut tenant = describe(&self.catalogue_in_portal(Scope::Read, key).await?.tenant);
-        tenant.settings.metadata.retain(|_, _| !self.is_customer());
+        if self.is_customer() {
+            tenant.settings.metadata.clear();
+        }
         Ok(tenant)
     }
 
@@ -94,6 +96,7 @@ impl Caller {
         };
         self.core.catalogues.edit(key, delete).await?;
         self.core.keyring.refresh().await?;
+        // Finding it gone drops it from the cache.
         self.core.catalogues.find(key).await.map(drop)
     }
 }

@@ -39,6 +39,7 @@ pub(crate) fn raised(rows: Vec<TroubleRow>) -> impl Iterator<Item = Trouble> {
     rows.into_iter().filter(is_raised).filter_map(|row| row.trouble)
 }
 
+/// One round of raising alerts, disabling endpoints and ending troubles. Returns how long to rest.
 pub(crate) async fn watch(core: &Arc<Core>) -> Result<Duration> {
     let (policy, began, now) = (&core.config.health, Instant::now(), Timestamp::now());
     let backlog = |Lane { tenant, endpoint }| TroubleId {

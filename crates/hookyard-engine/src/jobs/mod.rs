@@ -105,7 +105,6 @@ async fn clean(core: &Core, JobPart { id, job, position, .. }: &JobPart) -> Resu
         if given.is_some() { HashMap::default() } else { core.store.own_retentions().await?.into_iter().collect() };
     let age = given.or(id.tenant().and_then(|tenant| own.get(&tenant).copied())).unwrap_or(core.config.retention);
     let mode = if job.task.dry_run { Mode::Count } else { Mode::Remove };
-    Sweep { tenant: id.tenant(), spared: &own, cutoff: span_of(&job.task, job.created_at - age).before.time(), mode }
-        .step(core, *position)
-        .await
+    let cutoff = span_of(&job.task, job.created_at - age).before.time();
+    Sweep { tenant: id.tenant(), spared: &own, cutoff, mode }.step(core, *position).await
 }

@@ -90,10 +90,11 @@ struct DeadLetters<'a> {
 impl DeadLetters<'_> {
     /// What a customer's job must leave alone: the endpoint may once have had a source.
     async fn received_among(&self, dead: &[(DeliveryRow, Timestamp)]) -> Result<BTreeSet<MessageId>> {
-        let ids: Vec<_> =
-            dead.iter().filter(|_| self.job.task.is_customers()).map(|(row, _)| row.id.message()).collect();
-        let messages =
-            if ids.is_empty() { Vec::new() } else { self.core.store.summaries(self.lane.tenant, &ids).await? };
+        if !self.job.task.is_customers() || dead.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let ids: Vec<_> = dead.iter().map(|(row, _)| row.id.message()).collect();
+        let messages = self.core.store.summaries(self.lane.tenant, &ids).await?;
         Ok(messages.iter().filter(|message| message.details.source.is_some()).map(|message| message.id).collect())
     }
 
@@ -101,15 +102,17 @@ impl DeadLetters<'_> {
         let Self { core, catalogue, job, lane, span } = *self;
         let dead = core.store.dead_letters(lane, span, limit).await?;
         let mut step = Step::through(span.after, dead.iter().map(|(row, _)| row.id.message()), limit);
-        // One that failed later may be this job's own replay.
-        let older = dead.iter().filter(|(_, failed_at)| *failed_at <= job.created_at);
-        let older = older.filter(|(row, _)| job.task.error.is_none() || job.task.error == row.state.last_error);
         let received = self.received_among(&dead).await?;
-        let older = older.filter(|(row, _)| !received.contains(&row.id.message()));
+        let is_covered = |(row, failed_at): &&(DeliveryRow, Timestamp)| {
+            // One that failed later may be this job's own replay.
+            *failed_at <= job.created_at
+                && (job.task.error.is_none() || job.task.error == row.state.last_error)
+                && !received.contains(&row.id.message())
+        };
         let seen_version = Some(catalogue.tenant.version);
-        let applying: Vec<_> = older
-            .map(|(row, _)| core.committer.apply(Transition { seen_version, ..row.transition(change(&row.state)) }))
-            .collect();
+        let transition = |row: &DeliveryRow| Transition { seen_version, ..row.transition(change(&row.state)) };
+        let applying: Vec<_> =
+            dead.iter().filter(is_covered).map(|(row, _)| core.committer.apply(transition(row))).collect();
         let applied = try_join_all(applying).await?;
         let (changed, skipped) = (applied.iter().filter(|applied| **applied).count(), dead.len() - applied.len());
         step.progress.changed = changed as i64;
