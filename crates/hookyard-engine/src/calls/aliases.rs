@@ -1,5 +1,7 @@
 //! Second names of tenants and endpoints. Keys and aliases share one space, so a name never stands for two things.
 
+use std::collections::BTreeMap;
+
 use super::Caller;
 use crate::{Error, Result, catalogue::Catalogue};
 
@@ -26,14 +28,24 @@ impl Caller {
     }
 }
 
-impl Catalogue {
-    pub(super) fn check_endpoint_names(&self, key: &str, alias: Option<&str>) -> Result<()> {
-        let others = || self.endpoints.values().filter(|entry| entry.key != key);
+/// The alias of each of a tenant's endpoints, by key.
+#[derive(Default)]
+pub(super) struct EndpointNames<'a>(BTreeMap<&'a str, Option<&'a str>>);
+
+impl<'a> EndpointNames<'a> {
+    pub(super) fn of(catalogue: &'a Catalogue) -> Self {
+        Self(catalogue.endpoints.values().map(|entry| (&*entry.key, entry.config.alias.as_deref())).collect())
+    }
+
+    /// Gives an endpoint these names in place of any that it had, unless another has one of them.
+    pub(super) fn take(&mut self, key: &'a str, alias: Option<&'a str>) -> Result<()> {
+        self.0.remove(key);
         for (field, name) in [("endpoint", key)].into_iter().chain(alias.map(|alias| ("alias", alias))) {
-            if others().any(|entry| entry.key == name || entry.config.alias.as_deref() == Some(name)) {
+            if self.0.contains_key(name) || self.0.values().any(|alias| *alias == Some(name)) {
                 return Err(taken(field, name, "endpoint"));
             }
         }
+        self.0.insert(key, alias);
         Ok(())
     }
 }

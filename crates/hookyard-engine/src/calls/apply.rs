@@ -6,7 +6,7 @@ use hookyard_model::{
     Action, Change, ChangeKind, Declaration, EndpointConfig, Patch, Scope, SourceConfig, Timestamp, check_key,
 };
 
-use super::{Caller, check_room};
+use super::{Caller, aliases::EndpointNames, check_room};
 use crate::{Error, Result, catalogue::Catalogue};
 
 impl Caller {
@@ -60,8 +60,9 @@ impl Caller {
             keep_unless_declared(&mut edit.status, old.map(|old| old.status));
             let new = edit.clone().replace(old, Timestamp::now()).map_err(|invalid| Error::from(invalid).at(&field))?;
             changes.push(self.check_source(key, old, &new).await.map_err(|error| error.at(&field))?);
-            sources.insert(key.clone(), new);
-            check_room("source", sources.len(), self.core.config.limits.sources)?;
+            if sources.insert(key.clone(), new).is_none() {
+                check_room("source", sources.len(), self.core.config.limits.sources)?;
+            }
         }
         for (key, old) in sources.extract_if(.., |key, _| declared.prune && !declared.sources.contains_key(key)) {
             self.may_handle_source(&old).map_err(|error| error.at(format_args!("sources.{key}")))?;
@@ -88,8 +89,16 @@ impl Caller {
             let new = new.map_err(|invalid| Error::from(invalid).at(&field))?;
             let checked = self.check_endpoint(key, old, &new, &|key| sources.get(key).cloned()).await;
             changes.push(checked.map_err(|error| error.at(&field))?);
-            count += usize::from(old.is_none());
-            check_room("endpoint", count, config.limits.endpoints)?;
+            if old.is_none() {
+                count += 1;
+                check_room("endpoint", count, config.limits.endpoints)?;
+            }
+        }
+        // In the order of saving, and so while those that are to be deleted still have their names.
+        let mut names = current.map_or_default(EndpointNames::of);
+        for (key, edit) in &declared.endpoints {
+            let alias = if let Patch::Set(alias) = &edit.alias { Some(&**alias) } else { None };
+            names.take(key, alias).map_err(|error| error.at(format_args!("endpoints.{key}")))?;
         }
         let Some(current) = current.filter(|_| declared.prune) else { return Ok(()) };
         for (key, old) in left {
@@ -104,5 +113,58 @@ impl Caller {
 fn keep_unless_declared<T>(status: &mut Patch<T>, current: Option<T>) {
     if let (Patch::Keep, Some(current)) = (&*status, current) {
         *status = Patch::Set(current);
+    }
+}
+
+#[cfg(all(test, feature = "sqlite"))]
+mod tests {
+    use std::time::Duration;
+
+    use serde_json::{Value, json};
+    use tempfile::TempDir;
+
+    use crate::{Engine, ErrorKind, Limits, Result, Secret, Store};
+
+    async fn start(folder: &TempDir, limits: Limits) -> Engine {
+        let store = Store::sqlite(&folder.path().join("hookyard.db")).unwrap();
+        Engine::builder(store, Secret::new(&"k".repeat(32))).limits(limits).start().await.unwrap()
+    }
+
+    async fn apply(engine: &Engine, declaration: Value) -> Result<()> {
+        engine.caller("test").apply("default", serde_json::from_value(declaration).unwrap()).await.map(drop)
+    }
+
+    #[tokio::test]
+    async fn a_name_that_is_taken_is_refused_before_anything_is_saved() {
+        let folder = TempDir::new().unwrap();
+        let engine = start(&folder, Limits::DEFAULT).await;
+        let (plain, aliased) = (json!({"pull": true}), json!({"pull": true, "alias": "main"}));
+        apply(&engine, json!({"endpoints": {"old": aliased}})).await.unwrap();
+
+        for dry_run in [true, false] {
+            let declaration = json!({"endpoints": {"first": plain, "second": aliased}, "dry_run": dry_run});
+            let error = apply(&engine, declaration).await.unwrap_err();
+            assert_eq!((error.kind, error.field.as_deref()), (ErrorKind::Conflict, Some("endpoints.second.alias")));
+        }
+        assert_eq!(engine.caller("test").endpoint("default", "first").await.unwrap_err().kind, ErrorKind::NotFound);
+
+        apply(&engine, json!({"endpoints": {"old": plain, "second": aliased}})).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_lowered_limit_refuses_only_what_is_new() {
+        let folder = TempDir::new().unwrap();
+        let (endpoint, source) = (json!({"pull": true}), json!({"scheme": "github", "secret": "s"}));
+        let declaration = json!({"endpoints": {"a": endpoint, "b": endpoint}, "sources": {"a": source, "b": source}});
+        let engine = start(&folder, Limits::DEFAULT).await;
+        apply(&engine, declaration.clone()).await.unwrap();
+        engine.stop(Duration::from_secs(5)).await;
+        drop(engine);
+
+        let engine = start(&folder, Limits { endpoints: 1, sources: 1, ..Limits::DEFAULT }).await;
+        apply(&engine, declaration).await.unwrap();
+        for more in [json!({"endpoints": {"c": endpoint}}), json!({"sources": {"c": source}})] {
+            assert_eq!(apply(&engine, more).await.unwrap_err().kind, ErrorKind::Invalid);
+        }
     }
 }

@@ -6,7 +6,7 @@ use hookyard_model::{
 };
 use hookyard_store::{EndpointWrite, Head, Health};
 
-use super::{Caller, Saved, check_room, endpoint_checks::sources_of};
+use super::{Caller, Saved, aliases::EndpointNames, check_room, endpoint_checks::sources_of};
 use crate::{Error, Result, catalogue::Catalogue, chores, engine::Core, seal::Place};
 
 /// Seals and stores an endpoint. Returns false if the catalogue has moved on.
@@ -155,7 +155,7 @@ impl Caller {
         self.actor.may_in_portal(Scope::Manage, Some(tenant))?;
         let change = async |catalogue: Arc<Catalogue>| {
             let (old, new) = (catalogue.endpoint(key).ok(), decide(&catalogue)?);
-            catalogue.check_endpoint_names(key, new.alias.as_deref())?;
+            EndpointNames::of(&catalogue).take(key, new.alias.as_deref())?;
             let change = self.check_endpoint(key, old.map(|old| &old.config), &new, &sources_of(&catalogue)).await?;
             if let Some(old) = old.filter(|_| change.action == Action::None) {
                 return Ok(Some(Saved { value: old.config.clone(), created: false }));
