@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, Timestamp};
+use crate::{JobId, PortalLink, Timestamp};
 
 /// What a job does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -61,7 +61,7 @@ pub struct JobTask {
 impl JobTask {
     /// Whether it was started from the portal.
     pub fn is_customers(&self) -> bool {
-        self.actor == "portal" || self.actor.starts_with("portal:")
+        PortalLink::is_actor(&self.actor)
     }
 
     /// What narrows it within its tenant, for people.

@@ -44,6 +44,18 @@ pub struct PortalLink {
     pub expires_at: Timestamp,
 }
 
+impl PortalLink {
+    /// The name that its holder acts under.
+    pub fn actor(&self) -> String {
+        self.name.as_ref().map_or("portal".into(), |name| format!("portal:{name}"))
+    }
+
+    /// Whether `actor` is the name of some link's holder.
+    pub fn is_actor(actor: &str) -> bool {
+        actor == "portal" || actor.starts_with("portal:")
+    }
+}
+
 /// A portal link as it is shown once, when it is made.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -55,4 +67,18 @@ pub struct IssuedPortalLink {
     pub url: String,
     /// The token in the URL. It is a bearer key for the API too, with the portal's reach. Only its hash is stored.
     pub token: Secret,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_links_holder_has_a_portal_name() {
+        for name in [None, Some("Ann".into())] {
+            let link = PortalLink { id: PassId::mint(), name, read_only: false, expires_at: Timestamp::now() };
+            assert!(PortalLink::is_actor(&link.actor()));
+        }
+        assert!(!PortalLink::is_actor("portal-support") && !PortalLink::is_actor("key:portal"));
+    }
 }

@@ -32,7 +32,7 @@ impl Actor {
     }
 
     fn customer(tenant: String, link: PortalLink) -> Self {
-        let name = link.name.as_ref().map_or("portal".into(), |name| format!("portal:{name}"));
+        let name = link.actor();
         Self { name, key_id: None, tenant: Some(tenant), scopes: Some(Vec::new()), portal: Some(link) }
     }
 

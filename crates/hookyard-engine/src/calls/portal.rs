@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hookyard_model::{
     Attempt, DeliveryFilter, DeliveryId, DeliveryStatus, Message, MessageFilter, MessageId, MessageStatus, Origin,
-    Page, Paging, Scope,
+    Page, Paging, PortalLink, Scope,
 };
 use hookyard_store::{DeliveryRecord, Lane};
 
@@ -77,7 +77,7 @@ impl Caller {
         if !self.is_customer() {
             return attempt;
         }
-        let actor = attempt.actor.map(|name| if name.starts_with("portal") { name } else { OPERATOR.into() });
+        let actor = attempt.actor.map(|name| if PortalLink::is_actor(&name) { name } else { OPERATOR.into() });
         Attempt { worker: None, actor, ..attempt }
     }
 
