@@ -68,7 +68,24 @@ impl AuditFilter {
     /// Refuses a malformed field.
     pub fn check(&self) -> Result<(), Invalid> {
         self.tenant.iter().try_for_each(|tenant| check_key("tenant", tenant))?;
-        self.actor.iter().try_for_each(|actor| check_word("actor", actor.trim_start_matches("key:")))?;
+        if let Some(actor) = &self.actor {
+            // The limit on a name's length leaves its prefix out.
+            let name = actor.strip_prefix("key:").or(actor.strip_prefix("portal:"));
+            check_word("actor", name.unwrap_or(actor))?;
+        }
         self.action.iter().try_for_each(|action| check_word("action", action))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_actor_that_can_exist_can_be_searched_for() {
+        let is_valid = |actor| AuditFilter { actor: Some(actor), ..AuditFilter::default() }.check().is_ok();
+        for prefix in ["key:", "portal:"] {
+            assert_eq!([256, 257].map(|length| is_valid(format!("{prefix}{}", "a".repeat(length)))), [true, false]);
+        }
     }
 }
