@@ -22,7 +22,8 @@ pub(crate) struct Installation {
 
 impl Installation {
     pub(crate) async fn open(settings: &ServerSettings) -> Result<Self> {
-        let (admin_key, master_key) = (settings.database.common.admin_key()?, settings.database.master_key()?);
+        let admin_key = settings.database.common.admin_key()?;
+        let master_key = settings.database.master_key()?;
         let Some(url) = settings.database.database_url()? else {
             return Self::in_folder(settings, admin_key, master_key).await;
         };
@@ -31,8 +32,8 @@ impl Installation {
                 "on PostgreSQL, set HOOKYARD_ADMIN_KEY and HOOKYARD_MASTER_KEY, the same on every node".into()
             ));
         };
-        let (previous_master_key, store) =
-            (settings.database.previous_master_key()?, Store::postgres(url.expose(), settings.pool_size()).await?);
+        let previous_master_key = settings.database.previous_master_key()?;
+        let store = Store::postgres(url.expose(), settings.pool_size()).await?;
         Ok(Self { store, admin_key, master_key, previous_master_key, folder: None })
     }
 

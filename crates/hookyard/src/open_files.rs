@@ -15,7 +15,8 @@ const FEWEST_DIVIDED: usize = 16;
 
 /// Raises the limit on open files, and where it is still too low, lowers our own to match.
 pub(crate) fn fit(max_sends: &mut usize, max_connections: &mut usize, database_connections: usize) -> Result<()> {
-    let (files, kept) = (raise_limit(), OWN + database_connections);
+    let files = raise_limit();
+    let kept = OWN + database_connections;
     let needed = kept + FEWEST_DIVIDED;
     ensure!(files >= needed, "only {files} open files are allowed, and the server needs {needed}; raise `ulimit -n`");
     // The last quarter is for DNS and idle connections to receivers.

@@ -15,15 +15,13 @@ pub(crate) struct File {
 
 impl File {
     pub(crate) fn read(path: &Path) -> Result<Self, Usage> {
-        let mut bytes = Vec::new();
-        let (name, read) = match path.to_str() {
-            Some("-") => ("standard input".into(), std::io::stdin().read_to_end(&mut bytes)),
-            _ => (
-                path.display().to_string(),
-                std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
-            ),
+        let (name, bytes) = if path == "-" {
+            let mut bytes = Vec::new();
+            ("standard input".into(), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else {
+            (path.display().to_string(), std::fs::read(path))
         };
-        read.map_err(|error| Usage(format!("cannot read {name}: {error}")))?;
+        let bytes = bytes.map_err(|error| Usage(format!("cannot read {name}: {error}")))?;
         // A byte order mark overrides the encoding, so UTF-16 from PowerShell is read too.
         let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
         let file = Self { name, text: text.replace("\r\n", "\n"), table: toml::Table::new() };
@@ -34,11 +32,11 @@ impl File {
         match file.text.parse::<toml::Table>() {
             Ok(table) => Ok(Self { table, ..file }),
             Err(error) => {
-                let (before, after) =
-                    file.text.split_at(file.text.floor_char_boundary(error.span().unwrap_or_default().start));
+                let at = file.text.floor_char_boundary(error.span().unwrap_or_default().start);
+                let (before, after) = file.text.split_at(at);
                 let line = before.rsplit('\n').take(1).chain(after.split('\n').take(1)).collect::<String>();
                 let hint = if line.contains('\u{a0}') { "; the line has a no-break space, so retype it" } else { "" };
-                Err(Usage(format!("{}: {}{hint}", file.line_at(before.len()), error.message())))
+                Err(Usage(format!("{}: {}{hint}", file.line_at(at), error.message())))
             }
         }
     }

@@ -110,12 +110,14 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) async fn bytes(self) -> Result<Bytes> {
-        let (began, mut has_said) = (Instant::now(), false);
+        let began = Instant::now();
+        let mut has_said = false;
         loop {
             match self.send().await {
-                Err(error) if began.elapsed() < self.patience && may_pass(&error) => {
-                    if !std::mem::replace(&mut has_said, true) {
+                Err(error) if began.elapsed() < self.patience && is_temporary(&error) => {
+                    if !has_said {
                         note(format_args!("Trying again: {error}"));
+                        has_said = true;
                     }
                     tokio::time::sleep(Duration::from_secs(1)).await;
                 }
@@ -131,17 +133,19 @@ impl<'a> Call<'a> {
             request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
         }
         let response = client.send(request.timeout(self.timeout)).await?;
-        let (status, body) = (response.status(), response.bytes().await.context("the answer was cut short")?);
+        let status = response.status();
+        let body = response.bytes().await.context("the answer was cut short")?;
         if status.is_success() {
             return Ok(body);
         }
         let problem: Record = serde_json::from_slice(&body).unwrap_or_default();
         let detail: String = problem.get("detail").unwrap_or_else(|| format!("{} answered {status}", client.url));
-        Err(Refusal { status, detail: detail.replace(r#"{"force": true}"#, "--force"), field: problem.get("field") }
-            .into())
+        // What the API takes as a field is a flag here.
+        let detail = detail.replace(r#"{"force": true}"#, "--force");
+        Err(Refusal { status, detail, field: problem.get("field") }.into())
     }
 }
 
-fn may_pass(error: &anyhow::Error) -> bool {
+fn is_temporary(error: &anyhow::Error) -> bool {
     Refusal::status_of(error).is_none_or(|status| matches!(status.as_u16(), 429 | 502..=504))
 }

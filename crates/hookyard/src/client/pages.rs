@@ -34,7 +34,9 @@ impl Pages<'_> {
         }
         let paging = json!({"limit": self.left.min(LARGEST_PAGE), "cursor": self.cursor});
         let Page { data, next } = self.call.clone().query(paging).read().await?;
-        (self.left, self.has_more, self.cursor) = (self.left.saturating_sub(data.len()), next.is_some(), next);
+        self.left = self.left.saturating_sub(data.len());
+        self.has_more = next.is_some();
+        self.cursor = next;
         Ok(Some(data))
     }
 

@@ -28,7 +28,8 @@ pub(crate) struct Backup {
 
 impl Backup {
     pub(crate) fn run(self, settings: DatabaseSettings) -> Result<()> {
-        let (folder, shown) = (sqlite_folder(&settings, "pg_dump --schema=hookyard")?, self.file.display());
+        let folder = sqlite_folder(&settings, "pg_dump --schema=hookyard")?;
+        let shown = self.file.display();
         folder.check_in_use()?;
         ensure!(!self.file.exists(), "{shown} exists; give the name of a new file");
         let parent = self.file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
@@ -36,7 +37,8 @@ impl Backup {
             let partial = tempfile::Builder::new().suffix(".partial").tempfile_in(parent)?;
             copy(&folder.database(), partial.path())?;
             let bytes = partial.persist_noclobber(&self.file)?.metadata()?.len();
-            anyhow::Ok(File::open(parent)?.sync_all().map(|()| bytes)?)
+            File::open(parent)?.sync_all()?;
+            anyhow::Ok(bytes)
         };
         let bytes = write().with_context(|| format!("cannot back up to {shown}"))?;
         say(format_args!("Backed up {} to {shown}, and checked it.", ByteSize(bytes)));

@@ -70,10 +70,8 @@ impl DeadLettersCommand {
                     since.map(|time| format!(" since {time}")),
                     until.map(|time| format!(" until {time}")),
                 ];
-                consent.require(format_args!(
-                    "cancel the dead letters{}",
-                    String::from_iter(which.into_iter().flatten())
-                ))?;
+                let which: String = which.into_iter().flatten().collect();
+                consent.require(format_args!("cancel the dead letters{which}"))?;
                 let request = json!({"tenant": tenant, "endpoint": endpoint, "since": since, "until": until});
                 following.start(client, "/v1/purge", request, out).await
             }
@@ -85,8 +83,8 @@ impl DeadLettersCommand {
 fn on_one_line(letter: Record) -> Record {
     const BREAKS: [char; 2] = ['\n', '\r'];
     let Some(payload) = letter.raw("payload").filter(|payload| payload.contains(BREAKS)) else { return letter };
-    let (flat, exact) =
-        (RawValue::from_string(payload.replace(BREAKS, " ")).ok(), letter.get::<String>("payload_base64"));
+    let flat = RawValue::from_string(payload.replace(BREAKS, " ")).ok();
+    let exact = letter.get::<String>("payload_base64");
     let exact = exact.unwrap_or_else(|| BASE64_STANDARD.encode(payload));
     letter.with("payload", flat).with("payload_base64", exact)
 }

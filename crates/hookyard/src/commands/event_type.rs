@@ -48,7 +48,10 @@ pub(super) struct Fields {
 impl Fields {
     fn body(&self) -> Value {
         let mut body = given(json!({"description": self.description, "examples": self.examples}));
-        self.schema.iter().for_each(|schema| body["schema"] = schema.clone());
+        // Apart from the others, because `null`, `false` and `{}` each say something here.
+        if let Some(schema) = &self.schema {
+            body["schema"] = schema.clone();
+        }
         body
     }
 }

@@ -53,11 +53,8 @@ impl Lookup {
             [only] => Ok(only.clone()),
             several => {
                 let lines: Vec<_> = several.iter().map(|found| format!("{} in {}", found.id, found.tenant())).collect();
-                bail!(Usage(format!(
-                    "`{}` names several; give one of these:\n{}",
-                    self.id,
-                    indented(&lines.join("\n"))
-                )))
+                let lines = indented(&lines.join("\n"));
+                bail!(Usage(format!("`{}` names several; give one of these:\n{lines}", self.id)))
             }
         }
     }

@@ -125,7 +125,9 @@ impl OtherFields {
     pub(super) fn and(&self, mut flags: Value) -> Value {
         flags["name"] = json!(self.name);
         let mut body = given(flags);
-        self.set.iter().for_each(|(field, value)| body[field] = value.clone());
+        for (field, value) in &self.set {
+            body[field] = value.clone();
+        }
         body
     }
 }
@@ -133,6 +135,8 @@ impl OtherFields {
 /// An object of flags, less those that were not given.
 pub(super) fn given(mut flags: Value) -> Value {
     let is_absent = |value: &Value| [json!(null), json!(false), json!([]), json!({})].contains(value);
-    flags.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !is_absent(value)));
+    if let Some(fields) = flags.as_object_mut() {
+        fields.retain(|_, value| !is_absent(value));
+    }
     flags
 }

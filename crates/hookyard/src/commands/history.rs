@@ -69,8 +69,8 @@ pub(super) struct Inbox {
 impl Inbox {
     pub(super) async fn list(self, client: &Client, out: Output) -> Result<()> {
         let pages = self.list.pages(client, "/inbox", json!({"status": self.status, "source": self.source}));
-        out.list(pages, &["id", "created_at", "source", "type", "status", "event_id", "duplicate_count", "reason"])
-            .await
+        let columns = ["id", "created_at", "source", "type", "status", "event_id", "duplicate_count", "reason"];
+        out.list(pages, &columns).await
     }
 }
 
@@ -92,6 +92,7 @@ impl DeliveryFilter {
     }
 
     pub(super) async fn print(&self, client: &Client, status: Option<&str>, extent: Extent, out: Output) -> Result<()> {
+        // No field has the empty name, so that column is left out.
         let tenant = if self.reach.tenant().is_none() { "tenant" } else { "" };
         let columns =
             ["id", "created_at", tenant, "endpoint", "type", "status", "attempt_count", "replayed", "last_error"];

@@ -95,7 +95,8 @@ impl Following {
 }
 
 async fn wait(client: &Client, mut job: Record, out: Output) -> Result<()> {
-    let (id, bar) = (job.text("id"), progress::counter());
+    let id = job.text("id");
+    let bar = progress::counter();
     while job.text("status") == "running" {
         if let Some(total) = job.get("total") {
             progress::set_total(&bar, total);

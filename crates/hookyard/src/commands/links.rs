@@ -61,7 +61,8 @@ impl PortalCommand {
                 out.list(extent.of(client.get(path)), &["id", "name", "read_only", "expires_at"]).await
             }
             Action::Revoke { id, .. } => {
-                client.delete(id.iter().fold(path, |path, id| format!("{path}/{id}"))).bytes().await?;
+                let one = id.map_or_default(|id| format!("/{id}"));
+                client.delete(path + &one).bytes().await?;
                 out.either(&json!({"id": id, "revoked": true}), "Revoked.")
             }
         }

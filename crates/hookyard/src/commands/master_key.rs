@@ -1,6 +1,6 @@
 //! Rotation of the master key. It works on the database, so that no key crosses the API.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hookyard_engine::MasterKeys;
 use hookyard_model::Timestamp;
 use hookyard_signature::Secret;
@@ -14,12 +14,13 @@ use crate::{
 };
 
 pub(crate) async fn rotate(settings: DatabaseSettings) -> Result<()> {
-    let (folder, database_url) = (DataDir(settings.common.data_dir.clone()), settings.database_url()?);
+    let folder = DataDir(settings.common.data_dir.clone());
+    let database_url = settings.database_url()?;
     let given = settings.master_key()?;
     let is_in_folder = given.is_none() && database_url.is_none();
     let given = given.zip(settings.previous_master_key()?);
     let mend = "set HOOKYARD_MASTER_KEY to the new key and HOOKYARD_PREVIOUS_MASTER_KEY to the old one";
-    anyhow::ensure!(is_in_folder || given.is_some(), Usage(mend.into()));
+    ensure!(is_in_folder || given.is_some(), Usage(mend.into()));
 
     let store = match database_url {
         Some(url) => Store::postgres(url.expose(), 1).await?,

@@ -1,12 +1,12 @@
 //! `sign` and `verify`, which need no server.
 
 use std::{
-    io::{IsTerminal, Read},
+    io::{IsTerminal, Read, stdin},
     path::PathBuf,
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header::CONTENT_TYPE};
 use clap::Args;
 use hookyard_model::Timestamp;
@@ -48,17 +48,14 @@ impl RequestFlags {
         if self.url.is_none() && (self.scheme.signs_url() || method == Method::GET) {
             bail!(Usage(format!("`{}` needs the request's URL; give --url", self.scheme)));
         }
-        let (mut input, mut body) = (std::io::stdin(), Vec::new());
-        match input.is_terminal() {
-            true if method == Method::GET => {}
-            true => bail!(Usage("give the body on standard input, as in `< body.json`".into())),
-            false => _ = input.read_to_end(&mut body).context("cannot read standard input")?,
+        let mut body = Vec::new();
+        if !stdin().is_terminal() {
+            stdin().read_to_end(&mut body).context("cannot read standard input")?;
+        } else if method != Method::GET {
+            bail!(Usage("give the body on standard input, as in `< body.json`".into()));
         }
-        Ok(Draft {
-            url: self.url.clone().unwrap_or_default(),
-            headers: HeaderMap::from_iter(self.headers.clone()),
-            body,
-        })
+        let headers = HeaderMap::from_iter(self.headers.clone());
+        Ok(Draft { url: self.url.clone().unwrap_or_default(), headers, body })
     }
 }
 
@@ -87,18 +84,14 @@ impl Verify {
             tolerance: self.tolerance_seconds.map(|seconds| Duration::from_secs(seconds.into())),
             unix_millis: self.request.unix_millis(),
         };
-        let verified =
-            scheme.verify(&Request { method: &self.method, ..Request::from(&draft) }, &trust).map_err(|why| {
-                let added_newline = why.kind() == "mismatch" && draft.body.ends_with(b"\n");
-                anyhow!(
-                    "{why}{}",
-                    if added_newline {
-                        "; the body ends with a line break, which an editor may have added"
-                    } else {
-                        ""
-                    }
-                )
-            })?;
+        let request = Request { method: &self.method, ..Request::from(&draft) };
+        let verified = match scheme.verify(&request, &trust) {
+            Ok(verified) => verified,
+            Err(why) if why.kind() == "mismatch" && draft.body.ends_with(b"\n") => {
+                bail!("{why}; the body ends with a line break, which an editor may have added")
+            }
+            Err(why) => bail!("{why}"),
+        };
         say("valid");
         let reply =
             verified.reply.filter(|_| verified.is_handshake).map(|reply| format!("{} {}", reply.status, reply.body));
@@ -108,7 +101,9 @@ impl Verify {
             ("note", verified.unreadable),
             ("answer", reply),
         ] {
-            value.iter().for_each(|value| say(format_args!("{name}: {}", printable(value.as_bytes()))));
+            if let Some(value) = value {
+                print_field(name, value.as_bytes());
+            }
         }
         Ok(())
     }
@@ -139,13 +134,8 @@ impl Sign {
         let content_type = if is_json { "application/json" } else { "application/x-www-form-urlencoded" };
         draft.headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
         let (url, body) = (draft.url.clone(), draft.body.clone());
-        scheme.sign(
-            &mut draft,
-            secrets,
-            &self.id.unwrap_or_else(new_event_id),
-            &self.event_type,
-            self.request.unix_millis(),
-        )?;
+        let id = self.id.unwrap_or_else(new_event_id);
+        scheme.sign(&mut draft, secrets, &id, &self.event_type, self.request.unix_millis())?;
         match self.body_out {
             Some(path) => {
                 std::fs::write(&path, &draft.body).with_context(|| format!("cannot write {}", path.display()))?
@@ -153,10 +143,16 @@ impl Sign {
             None if draft.body != body => bail!(Usage(format!("`{scheme}` writes into the body; give --body-out"))),
             None => {}
         }
-        draft.headers.iter().for_each(|(name, value)| say(format_args!("{name}: {}", printable(value.as_bytes()))));
+        for (name, value) in &draft.headers {
+            print_field(name.as_str(), value.as_bytes());
+        }
         if draft.url != url {
             note(format_args!("Send it to {}", draft.url));
         }
         Ok(())
     }
+}
+
+fn print_field(name: &str, value: &[u8]) {
+    say(format_args!("{name}: {}", printable(value)));
 }

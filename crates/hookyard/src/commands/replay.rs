@@ -46,7 +46,10 @@ impl Replay {
         if self.no_wait {
             return out.either(&queued, format_args!("Queued {}.", counted(queued.len() as u64, "delivery")));
         }
-        let (began, mut results, mut lines, mut failures) = (Instant::now(), Vec::new(), Vec::new(), 0);
+        let began = Instant::now();
+        let mut results = Vec::new();
+        let mut lines = Vec::new();
+        let mut failures = 0;
         for delivery in queued {
             let (patience, why_none) = self.patience(client, &delivery).await;
             let path = found.delivery(delivery.text("id")).path();

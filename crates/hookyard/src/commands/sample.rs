@@ -71,7 +71,8 @@ impl Sample<'_> {
         let query = draft.url.find('?').map_or("", |at| &draft.url[at..]);
         let request = client.anonymous(Method::POST, &format!("/in/{}/{}{query}", self.tenant.tenant, self.source));
         let response = client.send(request.headers(draft.headers).body(draft.body)).await?;
-        let (status, answer) = (response.status(), response.text().await.context("the answer was cut short")?);
+        let status = response.status();
+        let answer = response.text().await.context("the answer was cut short")?;
         if !status.is_success() {
             bail!("the source answered {status} {answer}\n`hookyard inbox` has the reason for a 401.");
         }

@@ -146,7 +146,8 @@ impl Tail {
         let mut deliveries = read.unwrap_or_default().records("deliveries");
         deliveries.retain(|delivery| self.endpoint.as_ref().is_none_or(|key| *key == delivery.text("endpoint")));
         for delivery in &deliveries {
-            let (status, state) = (delivery.text("status"), joined(delivery, &["status", "attempt_count"]));
+            let status = delivery.text("status");
+            let state = joined(delivery, &["status", "attempt_count"]);
             let is_wanted = match status.as_str() {
                 "failed" | "retry_scheduled" => true,
                 _ => delivery.is_finished() && !self.failures,

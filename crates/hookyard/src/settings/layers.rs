@@ -11,7 +11,7 @@ use std::{
 use clap::{ArgMatches, Args, Command, parser::ValueSource};
 
 use super::{CONFIG_FILE, ClientSettings, ServerSettings};
-use crate::{Usage, toml_file::File};
+use crate::{Usage, output::note, toml_file::File};
 
 const PREFIX: &str = "HOOKYARD_";
 
@@ -34,7 +34,8 @@ fn names<T: Args>() -> BTreeSet<String> {
 
 pub(crate) fn resolve<T: Args>(flags: &ArgMatches) -> Result<T, Usage> {
     // The server and the command line pass over each other's settings.
-    let (own, known) = (names::<T>(), &names::<ServerSettings>() | &names::<ClientSettings>());
+    let own = names::<T>();
+    let known = &names::<ServerSettings>() | &names::<ClientSettings>();
     let (flags, variables) = (from_flags(flags, &own), from_variables(&known)?);
     let file = from_file(flags.get("config").or(variables.get("config")), &known)?;
 
@@ -87,7 +88,7 @@ fn from_variables(known: &BTreeSet<String>) -> Result<Layer, Usage> {
         let origin = variable.to_string_lossy().into_owned();
         let Some(name) = origin.strip_prefix(PREFIX).map(str::to_lowercase) else { continue };
         if name == "port" && !value.to_string_lossy().contains("://") {
-            eprintln!("warning: HOOKYARD_PORT is not a setting; the port is part of HOOKYARD_LISTEN");
+            note("warning: HOOKYARD_PORT is not a setting; the port is part of HOOKYARD_LISTEN");
         } else if !known.contains(&name) && !is_from_kubernetes(&name) {
             let nearest = nearest(&name, known).to_uppercase();
             return Err(Usage(format!("{origin} is not a setting; did you mean {PREFIX}{nearest}?")));

@@ -1,5 +1,5 @@
 use std::{
-    num::{NonZeroU16, NonZeroUsize},
+    num::{NonZeroU16, NonZeroU32, NonZeroUsize},
     time::Duration,
 };
 
@@ -16,16 +16,20 @@ const fn count(limit: usize) -> NonZeroUsize {
 #[command(next_help_heading = "Limits")]
 pub(crate) struct LimitSettings {
     /// A message's payload
-    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.payload_bytes), value_parser = values::stored_size)]
+    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.payload_bytes),
+          value_parser = values::stored_size)]
     max_payload: Size,
     /// A received body, unless its source says otherwise
-    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.inbound_bytes), value_parser = values::stored_size)]
+    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.inbound_bytes),
+          value_parser = values::stored_size)]
     max_inbound: Size,
     /// A body from GitHub or GitLab, and the most that a source may ask for
-    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.large_inbound_bytes), value_parser = values::stored_size)]
+    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.large_inbound_bytes),
+          value_parser = values::stored_size)]
     max_large_inbound: Size,
     /// The body of a batch
-    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.batch_bytes), value_parser = values::stored_size)]
+    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT.batch_bytes),
+          value_parser = values::stored_size)]
     max_batch: Size,
     /// Messages in a batch
     #[arg(long, value_name = "N", default_value_t = count(Limits::DEFAULT.batch_messages))]
@@ -53,7 +57,7 @@ pub(crate) struct LimitSettings {
     intake_memory: Size,
     /// Open connections to the API
     #[arg(long, value_name = "N", default_value = "4096")]
-    pub(super) max_connections: std::num::NonZeroU32,
+    pub(super) max_connections: NonZeroU32,
     /// A request's headers
     #[arg(long, value_name = "SIZE", default_value = "64 KiB")]
     pub(super) max_headers: Size,

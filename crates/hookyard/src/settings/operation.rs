@@ -73,9 +73,8 @@ impl OperationSettings {
             return Ok(None);
         };
         let mut headers = Headers::default();
-        for pair in
-            given.iter().flat_map(|text| text.expose().split([',', '\n'])).filter(|pair| !pair.trim().is_empty())
-        {
+        let pairs = given.iter().flat_map(|text| text.expose().split([',', '\n']));
+        for pair in pairs.filter(|pair| !pair.trim().is_empty()) {
             let Some((name, value)) = pair.split_once('=') else {
                 bail!(Usage("otlp_headers: expected NAME=VALUE, with commas between".into()));
             };

@@ -89,11 +89,8 @@ pub(super) fn period(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(super) fn ratio(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|ratio| (0.0..=1.0).contains(ratio))
-        .ok_or("expected a number from 0 to 1, such as 0.1")
+    let parsed = text.trim().parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio));
+    parsed.ok_or("expected a number from 0 to 1, such as 0.1")
 }
 
 pub(super) fn log_format(text: &str) -> Result<LogFormat, &'static str> {

@@ -31,15 +31,21 @@ impl<'a> Item<'a> {
     /// The entries of this table, which are named by keys.
     fn keyed(&self) -> Result<Vec<(&'a str, Self)>, Usage> {
         let entries = self.entries()?;
-        entries.iter().try_for_each(|(key, item)| parse::key(key).map(drop).map_err(|why| item.blame(&why)))?;
+        for (key, item) in &entries {
+            parse::key(key).map_err(|why| item.blame(&why))?;
+        }
         Ok(entries)
     }
 
     fn entries(&self) -> Result<Vec<(&'a str, Self)>, Usage> {
+        Ok(Self::within(self.file, &self.path, self.table()?))
+    }
+
+    fn table(&self) -> Result<&'a toml::Table, Usage> {
         let path = self.path.join(".");
+        // A path alternates between a list's name and a key in that list.
         let example = if self.path.len() % 2 == 1 { format!("[{path}.KEY]") } else { format!("[{path}]") };
-        let table = self.value.as_table().ok_or_else(|| self.blame(&format!("must be a table, as in {example}")))?;
-        Ok(Self::within(self.file, &self.path, table))
+        self.value.as_table().ok_or_else(|| self.blame(&format!("must be a table, as in {example}")))
     }
 
     fn within(file: &'a File, path: &[&'a str], table: &'a toml::Table) -> Vec<(&'a str, Self)> {
@@ -62,7 +68,9 @@ impl<'a> Declared<'a> {
                     for (key, table) in item.keyed()? {
                         let tenant = Self::among(&mut tenants, key);
                         tenant.is_named = true;
-                        table.entries()?.into_iter().try_for_each(|(name, item)| tenant.take(name, item))?;
+                        for (name, item) in table.entries()? {
+                            tenant.take(name, item)?;
+                        }
                     }
                 }
                 _ if LISTS.contains(&name) => Self::among(&mut tenants, own_tenant).take(name, item)?,
@@ -84,9 +92,11 @@ impl<'a> Declared<'a> {
         if !LISTS.contains(&name) {
             return self.insert(["tenant", name], item);
         }
-        item.keyed()?
-            .into_iter()
-            .try_for_each(|(key, item)| item.entries().and_then(|_| self.insert([name, key], item)))
+        for (key, item) in item.keyed()? {
+            item.table()?;
+            self.insert([name, key], item)?;
+        }
+        Ok(())
     }
 
     fn insert(&mut self, place: [&'a str; 2], item: Item<'a>) -> Result<(), Usage> {
@@ -103,7 +113,9 @@ impl<'a> Declared<'a> {
         if self.is_named && !exists {
             request["tenant"] = json!({});
         }
-        self.items.iter().for_each(|([list, key], item)| request[list][key] = to_json(item.value));
+        for ([list, key], item) in &self.items {
+            request[list][key] = to_json(item.value);
+        }
         request
     }
 

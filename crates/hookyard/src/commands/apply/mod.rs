@@ -54,7 +54,8 @@ impl Apply {
 
     async fn send(&self, client: &Client, tenant: &Declared<'_>, dry_run: bool) -> Result<Vec<Record>> {
         let mut request = tenant.request(client.has(&tenant_path(&tenant.key, "")).await?);
-        (request["prune"], request["dry_run"]) = (self.prune.into(), dry_run.into());
+        request["prune"] = self.prune.into();
+        request["dry_run"] = dry_run.into();
         match client.post(tenant_path(&tenant.key, "/apply")).json(&request).data().await {
             Ok(changes) => Ok(changes.into_iter().map(|change| change.with("tenant", &tenant.key)).collect()),
             Err(error) => {
@@ -70,13 +71,12 @@ impl Apply {
         if changes.is_empty() {
             return "Everything is as declared.".into();
         }
-        let (table, count) = (
-            whole_table(&changes, &["action", "tenant", "kind", "key", "fields"]),
-            counted(changes.len() as u64, "change"),
-        );
-        match self.dry_run {
-            true => format!("{table}\n\nWould make {count}. This was a dry run."),
-            false => format!("{table}\n\nMade {count}."),
+        let table = whole_table(&changes, &["action", "tenant", "kind", "key", "fields"]);
+        let count = counted(changes.len() as u64, "change");
+        if self.dry_run {
+            format!("{table}\n\nWould make {count}. This was a dry run.")
+        } else {
+            format!("{table}\n\nMade {count}.")
         }
     }
 }

@@ -21,7 +21,8 @@ pub(super) fn check(folder: &DataDir, findings: &mut Findings) {
 
 fn permissions(folder: &DataDir, findings: &mut Findings) {
     let is_open = |path: &std::path::Path| path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0);
-    let (path, files) = (folder.0.display(), [folder.file(ADMIN_KEY), folder.file(MASTER_KEY), folder.database()]);
+    let path = folder.0.display();
+    let files = [folder.file(ADMIN_KEY), folder.file(MASTER_KEY), folder.database()];
     let mend = format!("chmod -R go= {path}");
     match (is_open(&folder.0), files.iter().find(|file| is_open(file))) {
         (true, Some(file)) => {
@@ -37,10 +38,13 @@ fn disk(folder: &DataDir, findings: &mut Findings) {
         Ok(disk) => ByteSize(disk.f_bavail.saturating_mul(disk.f_frsize)),
         Err(why) => return findings.warning("disk", why, "run this as the server's user"),
     };
-    let (detail, mend) = (format!("{free} free"), "add space, or make room with `hookyard cleanup --older-than 7d`");
-    match free {
-        _ if free < NEARLY_FULL => findings.problem("disk", detail, mend),
-        _ if free < LOW => findings.warning("disk", detail, mend),
-        _ => findings.ok("disk", detail),
+    let detail = format!("{free} free");
+    let mend = "add space, or make room with `hookyard cleanup --older-than 7d`";
+    if free < NEARLY_FULL {
+        findings.problem("disk", detail, mend);
+    } else if free < LOW {
+        findings.warning("disk", detail, mend);
+    } else {
+        findings.ok("disk", detail);
     }
 }

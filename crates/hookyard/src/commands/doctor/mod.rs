@@ -65,7 +65,9 @@ impl Finding {
 pub(super) async fn run(client: &Client, out: Output) -> Result<()> {
     let mut findings = Findings::default();
     server::check(client, &mut findings).await;
-    client.folder.iter().for_each(|folder| folder::check(folder, &mut findings));
+    if let Some(folder) = &client.folder {
+        folder::check(folder, &mut findings);
+    }
 
     out.either(&findings, findings.0.iter().map(Finding::as_text).collect::<Vec<_>>().join("\n"))?;
     let problems = findings.0.iter().filter(|finding| finding.level == Level::Problem).count();

@@ -37,7 +37,9 @@ pub(super) async fn check(client: &Client, findings: &mut Findings) {
             findings.ok("key", "accepted");
             version_and_clock(&status, asked, findings);
             queue(&status, findings);
-            status.records("troubles").iter().for_each(|each| trouble(each, findings));
+            for each in status.records("troubles") {
+                trouble(&each, findings);
+            }
             outbox(client, findings).await;
         }
         Err(why) => match Refusal::status_of(&why) {
@@ -99,8 +101,8 @@ fn trouble(trouble: &Record, findings: &mut Findings) {
     let (level, state, mend) = match kind.as_str() {
         "failing" => (Level::Problem, "failing".into(), format!("{} shows why", run(format!("endpoint test {key}")))),
         "disabled" => {
-            let (enable, replay) =
-                (run(format!("endpoint enable {key}")), run(format!("endpoint replay {key} --missed")));
+            let enable = run(format!("endpoint enable {key}"));
+            let replay = run(format!("endpoint replay {key} --missed"));
             (Level::Problem, "disabled".into(), format!("mend the receiver, then run {enable} and {replay}"))
         }
         "dead_letters" => {
@@ -122,22 +124,26 @@ fn trouble(trouble: &Record, findings: &mut Findings) {
 }
 
 async fn outbox(client: &Client, findings: &mut Findings) {
-    let mut problem = |detail: String, mend| findings.problem("outbox", detail, mend);
     match unless(StatusCode::NOT_FOUND, client.get("/v1/outbox").timeout(TIMEOUT).read::<Status>().await) {
         Ok(None) => {}
-        Err(why) if Refusal::status_of(&why) == Some(StatusCode::FORBIDDEN) => {
-            findings.warning("outbox", format_args!("not checked: {why}"), "use the admin key")
-        }
-        Err(why) => problem(format!("{why:#}"), "check HOOKYARD_OUTBOX_URL, and that its database is up"),
         Ok(Some(Status { set_aside: rows @ 1.., .. })) => {
-            problem(format!("{} set aside", counted(rows as u64, "row")), "`hookyard outbox status` says why")
+            let detail = format!("{} set aside", counted(rows as u64, "row"));
+            findings.problem("outbox", detail, "`hookyard outbox status` says why")
         }
         Ok(Some(Status { waiting, lag_seconds, .. })) => {
             let detail = format!("{} waiting, the first for {lag_seconds:.0} s", counted(waiting as u64, "row"));
-            match lag_seconds > OUTBOX_LAG_SECONDS {
-                true => problem(detail, "the server's log says what holds the relay up"),
-                false => findings.ok("outbox", detail),
+            if lag_seconds > OUTBOX_LAG_SECONDS {
+                findings.problem("outbox", detail, "the server's log says what holds the relay up")
+            } else {
+                findings.ok("outbox", detail)
             }
+        }
+        Err(why) if Refusal::status_of(&why) == Some(StatusCode::FORBIDDEN) => {
+            findings.warning("outbox", format_args!("not checked: {why}"), "use the admin key")
+        }
+        Err(why) => {
+            let mend = "check HOOKYARD_OUTBOX_URL, and that its database is up";
+            findings.problem("outbox", format_args!("{why:#}"), mend)
         }
     }
 }

@@ -109,7 +109,8 @@ pub(super) struct SecretFlags {
 
 impl SecretFlags {
     pub(super) fn and(&self, mut more: Value) -> Value {
-        (more["secret"], more["secret_ref"]) = (json!(self.secret), json!(self.secret_ref));
+        more["secret"] = json!(self.secret);
+        more["secret_ref"] = json!(self.secret_ref);
         more
     }
 }

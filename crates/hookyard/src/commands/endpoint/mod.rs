@@ -189,8 +189,12 @@ fn print_secret(revealed: Record, out: Output) -> Result<()> {
         ("overlap_ends_at", "An earlier secret goes on signing until"),
     ];
     out.either(&revealed, revealed.text("secret") + &revealed.text("secret_ref"))?;
-    for (field, remark) in remarks.into_iter().filter(|_| out == Output::Text) {
-        revealed.get::<String>(field).iter().for_each(|value| note(format_args!("{remark} {value}")));
+    for (field, remark) in remarks {
+        if out == Output::Text
+            && let Some(value) = revealed.get::<String>(field)
+        {
+            note(format_args!("{remark} {value}"));
+        }
     }
     Ok(())
 }

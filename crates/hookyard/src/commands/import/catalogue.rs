@@ -24,7 +24,8 @@ impl Import<'_> {
     /// Through Hookyard's own Svix routes, which know where the fields go.
     pub(super) async fn event_type(&mut self, theirs: EventType) -> Result<()> {
         let EventType { name, description, archived, deprecated, schemas, feature_flag } = theirs;
-        let (path, mut item) = (format!("/api/v1/event-type/{}", escaped(&name)), Item::new("event_type", &name));
+        let path = format!("/api/v1/event-type/{}", escaped(&name));
+        let mut item = Item::new("event_type", &name);
         let new =
             json!({"description": description, "archived": archived, "deprecated": deprecated, "schemas": schemas});
         item.action = Action::between(self.existing(&path).await?.as_ref(), &new);
@@ -33,7 +34,7 @@ impl Import<'_> {
                 "the feature flag `{flag}` hides it, and here every customer would see it; it can still be published"
             ));
         } else if !self.dry_run && item.action != Action::None {
-            item.after(self.client.put(path).json(&new).bytes().await)?;
+            item.note_refusal(self.client.put(path).json(&new).bytes().await)?;
         }
         self.report.add(item);
         Ok(())
@@ -42,18 +43,22 @@ impl Import<'_> {
     pub(super) async fn application(&mut self, theirs: Application) -> Result<()> {
         let Application { id, uid, name, metadata, throttle_rate, rate_limit } = theirs;
         check_key("an application's id", &id)?;
-        let (old, mut item) = (self.existing(&tenant_path(&id, "")).await?, Item::new("application", &id));
+        let old = self.existing(&tenant_path(&id, "")).await?;
+        let mut item = Item::new("application", &id);
         let retention = old.as_ref().map(|old| &old["retention_seconds"]);
         let new = json!({"alias": uid, "name": name, "metadata": metadata, "retention_seconds": retention});
         item.action = Action::between(old.as_ref(), &new);
         if let Some(rate) = throttle_rate.or(rate_limit) {
             item.problems.push(format!("its throttleRate of {rate} is not kept; only endpoints have a rate here"));
         }
-        item.after(self.apply(&id, json!({"tenant": new})).await)?;
-        let is_left_out = item.action == Action::LeaveOut;
-        item.problems.extend(is_left_out.then(|| "its endpoints were not read".into()));
+        item.note_refusal(self.apply(&id, json!({"tenant": new})).await)?;
+        if item.action == Action::LeaveOut {
+            item.problems.push("its endpoints were not read".into());
+            self.report.add(item);
+            return Ok(());
+        }
         self.report.add(item);
-        if is_left_out { Ok(()) } else { self.endpoints(&id, &new, old.is_some()).await }
+        self.endpoints(&id, &new, old.is_some()).await
     }
 
     /// In a dry run the server checks it all the same.

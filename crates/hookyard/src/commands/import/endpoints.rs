@@ -26,8 +26,8 @@ impl Import<'_> {
         if tenant_existed {
             let ours = self.client.get(tenant_path(app, "/endpoints")).pages(None).collect().await?;
             let keys = ours.iter().map(|endpoint| endpoint.text("key")).filter(|key| key.starts_with("ep_"));
-            for mut extra in keys.filter(|key| theirs.iter().all(|endpoint| endpoint.id != *key)).map(|key| item(&key))
-            {
+            for key in keys.filter(|key| theirs.iter().all(|endpoint| endpoint.id != *key)) {
+                let mut extra = item(&key);
                 extra.problems.push("Svix does not have it; if it was deleted there, delete it here".into());
                 self.report.add(extra);
             }
@@ -42,7 +42,8 @@ impl Import<'_> {
     }
 
     async fn endpoint(&self, app: &str, tenant: &Value, theirs: Endpoint, item: &mut Item) -> Result<()> {
-        let (key, path) = (&theirs.id, tenant_path(app, format_args!("/endpoints/{}", theirs.id)));
+        let key = &theirs.id;
+        let path = tenant_path(app, format_args!("/endpoints/{}", theirs.id));
         let EndpointSecret { key: secret } = self.svix.get(&format!("/app/{app}/endpoint/{key}/secret")).await?;
         let their_headers = self.svix.get(&format!("/app/{app}/endpoint/{key}/headers")).await?;
         let old = self.existing(&path).await?;
@@ -87,12 +88,14 @@ impl Import<'_> {
         let saved = match old {
             Some(_) => self.update(&path, &new, secret, item).await,
             None => {
-                new.as_object_mut().into_iter().for_each(|new| new.extend(endpoint_behaviour()));
+                for (name, value) in endpoint_behaviour() {
+                    new[name] = value;
+                }
                 new["secret"] = json!(secret);
                 self.apply(app, json!({"tenant": tenant, "endpoints": {key: new}})).await
             }
         };
-        item.after(saved)
+        item.note_refusal(saved)
     }
 
     /// Leaves alone what Svix has no field for. A secret that was rotated there is rotated here, with an overlap.

@@ -1,4 +1,6 @@
-//! Copies what is set up in a Svix server. Each thing is saved by itself and under its own id, so a run can be repeated.
+//! Copies what is set up in a Svix server.
+//!
+//! Each thing is saved by itself and under its own id, so a run can be repeated.
 
 mod catalogue;
 mod endpoints;

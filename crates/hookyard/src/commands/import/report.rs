@@ -54,11 +54,10 @@ impl Item {
     }
 
     /// Notes a refusal of this one thing. Any other failure ends the run.
-    pub(super) fn after<T>(&mut self, saved: Result<T>) -> Result<()> {
-        use StatusCode as S;
+    pub(super) fn note_refusal<T>(&mut self, saved: Result<T>) -> Result<()> {
         let Err(error) = saved else { return Ok(()) };
         match Refusal::status_of(&error) {
-            Some(S::CONFLICT | S::PAYLOAD_TOO_LARGE | S::UNPROCESSABLE_ENTITY) => {
+            Some(StatusCode::CONFLICT | StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNPROCESSABLE_ENTITY) => {
                 // A declaration's errors start with the place in it, which the report has already said.
                 self.leave_out(error.to_string().trim_start_matches(&format!("endpoints.{}.", self.key)));
             }

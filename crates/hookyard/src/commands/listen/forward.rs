@@ -24,9 +24,9 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Takes `localhost:8000/hook` too.
 pub(super) fn local_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(&if text.contains("://") { text.into() } else { format!("http://{text}") }).ok();
-    url.filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or("expected a URL such as http://localhost:8000/hook")
+    let text = if text.contains("://") { text.into() } else { format!("http://{text}") };
+    let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("expected a URL such as http://localhost:8000/hook")
 }
 
 pub(super) struct Forwarder {

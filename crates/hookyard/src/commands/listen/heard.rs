@@ -13,7 +13,9 @@ pub(super) struct Heard<'a> {
 
 impl Heard<'_> {
     pub(super) fn print(&self, result: &str, out: Output) -> Result<()> {
-        let (Self { event_type, id, .. }, body, now) = (self, String::from_utf8_lossy(self.body), Timestamp::now());
+        let Self { event_type, id, .. } = self;
+        let body = String::from_utf8_lossy(self.body);
+        let now = Timestamp::now();
         let data = json!({"at": now, "type": event_type, "id": id, "result": result, "body": body});
         out.event(&data, format_args!("\n{now}  {event_type}  {id}  {result}\n{body}"))
     }

@@ -66,9 +66,8 @@ impl Listen {
         let forwarder = Forwarder::prepare(&self, client).await?;
         let greeting = self.forward.as_ref().map_or("Listening".into(), |url| format!("Forwarding to {url}"));
         let consumer = pull::Consumer { client, tenant: &self.tenant, forwarder, out };
-        endpoint
-            .during(json!({"pull": true, "source": self.source}), greeting, consumer.claim_from(&endpoint.path()))
-            .await
+        let fields = json!({"pull": true, "source": self.source});
+        endpoint.during(fields, greeting, consumer.claim_from(&endpoint.path())).await
     }
 }
 
