@@ -18,15 +18,15 @@ impl Chart {
     /// `began` says how long ago the first period was.
     pub(crate) fn draw(&self, periods: &[(Timestamp, Activity)], began: &str) -> Html {
         let whole = periods.iter().fold(Activity::default(), |sum, (_, activity)| sum.and(*activity));
-        let (figure, values) =
-            ((self.words)((self.value)(whole)), periods.iter().map(|(_, activity)| (self.value)(*activity)));
-        let top = values.clone().fold(0.0, f64::max);
+        let figure = (self.words)((self.value)(whole));
+        let bars: Vec<_> = periods.iter().map(|(start, activity)| (start, (self.value)(*activity))).collect();
+        let top = bars.iter().map(|(_, value)| *value).fold(0.0, f64::max);
         html! { figure.card.chart.(self.tone) {
             figcaption { h2 { (self.title) } p { strong { (figure) } " " (self.summary) } }
             small.scale { @if top > 0.0 { ((self.words)(top)) } }
             svg viewBox={ "0 0 " (periods.len() * 10) " " (HEIGHT) } preserveAspectRatio="none" role="img"
                 aria-label={ (self.title) ": " (figure) " " (self.summary) } {
-                @for (index, (value, (start, _))) in values.zip(periods).enumerate().filter(|(_, (value, _))| *value > 0.0) {
+                @for (index, &(start, value)) in bars.iter().enumerate().filter(|(_, (_, value))| *value > 0.0) {
                     @let height = (value / top * HEIGHT).max(2.0).round();
                     rect x=(index * 10 + 1) y=(HEIGHT - height) width="8" height=(height) {
                         title { ((self.words)(value)) " from " (start.to_string()[..16].replace('T', " ")) " UTC" }

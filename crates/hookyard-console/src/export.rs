@@ -21,8 +21,8 @@ pub(crate) fn button(visit: &Visit) -> Html {
 
 /// A browser saves it, and never shows or runs it.
 pub(crate) fn download(name: &str, content_type: &str, bytes: impl Into<Body>) -> Response {
-    ([(CONTENT_TYPE, content_type), (CONTENT_DISPOSITION, &format!("attachment; filename=\"{name}\""))], bytes.into())
-        .into_response()
+    let disposition = format!("attachment; filename=\"{name}\"");
+    ([(CONTENT_TYPE, content_type), (CONTENT_DISPOSITION, &disposition)], bytes.into()).into_response()
 }
 
 /// A spreadsheet would run a cell that begins as a formula does.
@@ -41,7 +41,8 @@ pub(crate) async fn table<T, C: std::str::FromStr, F: Future<Output = Result<Pag
     list: impl Fn(Paging<C>) -> F,
     cells: impl Fn(T) -> [String; N],
 ) -> Result<Response> {
-    let (mut rows, mut cursor) = (vec![headings.map(String::from)], None);
+    let mut rows = vec![headings.map(String::from)];
+    let mut cursor = None;
     while rows.len() <= MOST_ROWS {
         let page = list(Paging::parse(Some(1000), cursor.as_deref())?).await?;
         rows.extend(page.data.into_iter().map(|item| cells(item).map(as_text)));
@@ -50,6 +51,8 @@ pub(crate) async fn table<T, C: std::str::FromStr, F: Future<Output = Result<Pag
     }
     // The byte order mark tells Excel that it is UTF-8.
     let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::from("\u{feff}"));
-    rows.iter().for_each(|row| writer.write_record(row).expect("it writes to memory"));
+    for row in rows {
+        writer.write_record(row).expect("it writes to memory");
+    }
     Ok(download(&format!("{name}.csv"), "text/csv; charset=utf-8", writer.into_inner().expect("it writes to memory")))
 }

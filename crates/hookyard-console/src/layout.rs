@@ -121,8 +121,8 @@ impl Page {
                 form.actions method="dialog" { button { "No" } button.primary value="yes" { "Yes, go ahead" } }
             }
         };
-        Ok(document(&console.options, place, &self.title, if place.is_portal() { "portal" } else { "console" }, body)
-            .into_response())
+        let class = if place.is_portal() { "portal" } else { "console" };
+        Ok(document(&console.options, place, &self.title, class, body).into_response())
     }
 
     fn links(&self, prefix: &str, is_here: bool, entries: &[(&str, &str, bool)]) -> Html {
@@ -167,9 +167,10 @@ impl Page {
             ("portal-links", "Portal links", manages),
             ("settings", "Settings", caller.check_scope(Scope::Manage).is_ok()),
         ];
+        let is_in_tenant = visit.path_tenant().is_some();
         html! { nav.side aria-label="Sections" {
-            div { h2 { "Installation" } (self.links("", visit.path_tenant().is_none(), &whole)) }
-            div { h2 { "Tenant " b { (tenant) } } (self.links(&visit.in_tenant(tenant, ""), visit.path_tenant().is_some(), &own)) }
+            div { h2 { "Installation" } (self.links("", !is_in_tenant, &whole)) }
+            div { h2 { "Tenant " b { (tenant) } } (self.links(&visit.in_tenant(tenant, ""), is_in_tenant, &own)) }
         } }
     }
 }

@@ -7,7 +7,9 @@ use serde::Serialize;
 /// An engine's message, which begins in lower case and has no full stop.
 pub(crate) fn sentence(message: impl Display) -> String {
     let mut text = message.to_string().replace(r#"give {"force": true}"#, "use force");
-    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
     text + "."
 }
 

@@ -1,8 +1,10 @@
 //! One field of a form, and its control.
 
+use hookyard_engine::Error;
 use maud::{Html, html};
 
 use super::kind::{Kind, entries};
+use crate::words::sentence;
 
 pub(crate) struct Field {
     /// The API's name for it. A dot leads into an object.
@@ -19,6 +21,15 @@ pub(crate) fn field(name: &'static str, label: &'static str, kind: Kind) -> Fiel
 impl Field {
     pub(crate) fn hint(self, hint: &'static str) -> Self {
         Self { hint, ..self }
+    }
+
+    /// What `error` says is wrong with this field, or with a part of it.
+    pub(super) fn problem(&self, error: &Error) -> Option<String> {
+        match error.field.as_ref()?.strip_prefix(self.name)? {
+            "" => Some(sentence(&error.message)),
+            part if part.starts_with(['.', '[']) => Some(format!("{error}.")),
+            _ => None,
+        }
     }
 
     /// Its label, its control with `text` in it, and under that its hint and its `problem`.

@@ -58,8 +58,8 @@ impl Kind {
     pub(super) fn value_of(&self, text: &str) -> Result<Value, String> {
         // A browser sends every line break in this form, however it got it.
         let text = text.replace("\r\n", "\n");
-        let (text, json) =
-            (text.trim(), |text| serde_json::from_str(text).map_err(|why| format!("is not JSON: {why}")));
+        let text = text.trim();
+        let json = |text| serde_json::from_str(text).map_err(|why| format!("is not JSON: {why}"));
         let header = |line: &str| line.split_once(':').map(|(name, value)| (name.trim().into(), value.trim().into()));
         match self {
             Self::Flag => Ok((!text.is_empty()).into()),

@@ -90,27 +90,18 @@ impl Form {
     }
 
     fn draw(self, visit: &Visit, texts: &Values, error: Option<&Error>) -> Answer {
-        let problem = |field: &Field| {
-            let rest = error?
-                .field
-                .as_ref()?
-                .strip_prefix(field.name)
-                .filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))?;
-            Some(if rest.is_empty() { sentence(&error?.message) } else { format!("{}.", error?) })
-        };
+        let problem = |field: &Field| field.problem(error?);
         let draw = |fields: &[Field]| {
-            html! {
-                @for field in fields { (field.draw(texts.get(field.name).unwrap_or_default(), problem(field).as_deref())) }
-            }
+            html! { @for field in fields {
+                (field.draw(texts.get(field.name).unwrap_or_default(), problem(field).as_deref()))
+            } }
         };
+        let complaint = error.map(|error| match self.all().find(|field| problem(field).is_some()) {
+            Some(field) => format!("Nothing was saved. See “{}” below.", field.label),
+            None => sentence(error),
+        });
         let content = html! {
-            @if let Some(error) = error {
-                @let blamed = self.all().find(|field| problem(field).is_some());
-                (notice(
-                    "bad",
-                    blamed.map_or_else(|| sentence(error), |field| format!("Nothing was saved. See “{}” below.", field.label)),
-                ))
-            }
+            @if let Some(complaint) = complaint { (notice("bad", complaint)) }
             form.card.form method="post" action=(visit.place.path) {
                 input type="hidden" name="csrf" value=(visit.csrf);
                 input type="hidden" name="was" value=[texts.get("was")];
@@ -141,7 +132,9 @@ pub(crate) fn request<T: DeserializeOwned>(fields: Value) -> Result<T, Invalid> 
 
 /// For what is replaced whole, where a null would be no default but a mistake.
 pub(crate) fn without_nulls(mut fields: Value) -> Value {
-    fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    if let Some(fields) = fields.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
     fields
 }
 

@@ -38,7 +38,8 @@ pub(super) async fn list(visit: Visit) -> Answer {
 }
 
 pub(super) async fn export(visit: Visit) -> Answer {
-    let (filter, headings) = (filter(&visit.place.query)?, ["time", "actor", "action", "tenant", "subject", "detail"]);
+    let filter = filter(&visit.place.query)?;
+    let headings = ["time", "actor", "action", "tenant", "subject", "detail"];
     let cells = |AuditEntry { at, actor, action, tenant, subject, detail, .. }| {
         [at.to_string(), actor, action, tenant.unwrap_or_default(), subject, detail.unwrap_or_default()]
     };

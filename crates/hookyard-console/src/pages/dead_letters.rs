@@ -45,10 +45,12 @@ fn cause_row(visit: &Visit, Cause { tenant, endpoint, error, count, latest_at, i
 }
 
 fn letter_row(visit: &Visit, delivery: &Delivery) -> [Html; 5] {
-    let ([message, endpoint], tenant) = (deliveries::identity(visit, delivery), &delivery.tenant);
+    let [message, endpoint] = deliveries::identity(visit, delivery);
+    let replay = visit.in_tenant(&delivery.tenant, format_args!("deliveries/{}/replay", delivery.id));
+    let ignore = visit.in_tenant(&delivery.tenant, format_args!("messages/{}/ignore", delivery.message_id));
     let buttons = html! { @if visit.may_manage() {
-        (visit.action(visit.in_tenant(tenant, format_args!("deliveries/{}/replay", delivery.id)), "Replay").class("small"))
-        a.button.small href=(visit.in_tenant(tenant, format_args!("messages/{}/ignore", delivery.message_id))) { "Ignore" }
+        (visit.action(replay, "Replay").class("small"))
+        a.button.small href=(ignore) { "Ignore" }
     } };
     let error = html! {
         (delivery.last_error.as_deref().unwrap_or_default())
@@ -58,7 +60,9 @@ fn letter_row(visit: &Visit, delivery: &Delivery) -> [Html; 5] {
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
-    let (caller, tenant, filter) = (&visit.caller, visit.path_tenant(), filter(&visit)?);
+    let caller = &visit.caller;
+    let tenant = visit.path_tenant();
+    let filter = filter(&visit)?;
     let (causes, page) = tokio::try_join!(caller.causes(tenant), caller.deliveries(tenant, &filter, visit.paging()?))?;
     let narrowing = NARROWING.map(|name| (name, visit.place.query.get(name).unwrap_or_default()));
     let is_whole = narrowing.iter().all(|(_, value)| value.is_empty());
@@ -98,51 +102,35 @@ pub(super) async fn list(visit: Visit) -> Answer {
 }
 
 pub(super) async fn recover(visit: Visit) -> Answer {
-    let (tenant, endpoint, error) =
-        (visit.path_tenant(), visit.form.get("endpoint"), visit.form.0.get("error").cloned());
+    let tenant = visit.path_tenant();
+    let endpoint = visit.form.get("endpoint");
+    let error = visit.form.0.get("error").cloned();
     let (since, until) = (visit.form.time("since")?, visit.form.time("until")?);
     let job = if visit.form.get("do") == Some("purge") {
-        visit
-            .caller
-            .purge(Purge {
-                tenant: tenant.map(Into::into),
-                endpoint: endpoint.map(Into::into),
-                error,
-                ..Purge::default()
-            })
-            .await?
+        let (tenant, endpoint) = (tenant.map(Into::into), endpoint.map(Into::into));
+        visit.caller.purge(Purge { tenant, endpoint, error, ..Purge::default() }).await?
     } else {
-        visit
-            .caller
-            .replay_in_bulk(tenant, endpoint, BulkReplay { what: ReplayKind::Failed, since, until, error })
-            .await?
+        let replay = BulkReplay { what: ReplayKind::Failed, since, until, error };
+        visit.caller.replay_in_bulk(tenant, endpoint, replay).await?
     };
     Ok(visit.place.redirect(format_args!("jobs/{}", job.id)))
 }
 
 pub(super) async fn export(visit: Visit) -> Answer {
-    let (filter, headings) =
-        (filter(&visit)?, ["delivery", "message", "tenant", "endpoint", "type", "attempts", "last_error", "failed_at"]);
-    let cells =
-        |Delivery { id, message_id, tenant, endpoint, event_type, attempt_count, last_error, finished_at, .. }| {
-            let [event_type, error, failed_at] =
-                [event_type, last_error, finished_at.map(|time| time.to_string())].map(Option::unwrap_or_default);
-            [
-                id.to_string(),
-                message_id.to_string(),
-                tenant,
-                endpoint,
-                event_type,
-                attempt_count.to_string(),
-                error,
-                failed_at,
-            ]
-        };
-    Ok(export::table(
-        "dead-letters",
-        headings,
-        |paging| visit.caller.deliveries(visit.path_tenant(), &filter, paging),
-        cells,
-    )
-    .await?)
+    let filter = filter(&visit)?;
+    let headings = ["delivery", "message", "tenant", "endpoint", "type", "attempts", "last_error", "failed_at"];
+    let cells = |delivery: Delivery| {
+        [
+            delivery.id.to_string(),
+            delivery.message_id.to_string(),
+            delivery.tenant,
+            delivery.endpoint,
+            delivery.event_type.unwrap_or_default(),
+            delivery.attempt_count.to_string(),
+            delivery.last_error.unwrap_or_default(),
+            delivery.finished_at.map_or_default(|time| time.to_string()),
+        ]
+    };
+    let list = |paging| visit.caller.deliveries(visit.path_tenant(), &filter, paging);
+    Ok(export::table("dead-letters", headings, list, cells).await?)
 }

@@ -34,15 +34,12 @@ pub(super) async fn show(visit: Visit) -> Answer {
 /// For the buttons whose result is shown once, on this page.
 pub(super) async fn act(visit: Visit) -> Answer {
     let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key());
-    let shown = match visit.form.get("do") {
-        Some("test") => {
-            Shown { trial: Some(caller.test_endpoint(tenant, key, trial(&visit).await?).await?), secret: None }
-        }
-        Some("rotate") => {
-            Shown { secret: Some(caller.rotate_endpoint_secret(tenant, key, Rotation::default()).await?), trial: None }
-        }
-        _ => Shown { secret: Some(caller.endpoint_secret(tenant, key).await?), trial: None },
-    };
+    let mut shown = Shown::default();
+    match visit.form.get("do") {
+        Some("test") => shown.trial = Some(caller.test_endpoint(tenant, key, trial(&visit).await?).await?),
+        Some("rotate") => shown.secret = Some(caller.rotate_endpoint_secret(tenant, key, Rotation::default()).await?),
+        _ => shown.secret = Some(caller.endpoint_secret(tenant, key).await?),
+    }
     page(&visit, shown).await
 }
 
@@ -55,10 +52,8 @@ async fn trial(visit: &Visit) -> Result<Trial> {
 
 async fn page(visit: &Visit, shown: Shown) -> Answer {
     let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key());
-    let (own, few) = (
-        DeliveryFilter { endpoint: Some(key.into()), ..DeliveryFilter::default() },
-        Paging { limit: 10, cursor: None },
-    );
+    let own = DeliveryFilter { endpoint: Some(key.into()), ..DeliveryFilter::default() };
+    let few = Paging { limit: 10, cursor: None };
     let (endpoint, recent, blocked, types) = tokio::try_join!(
         caller.endpoint_without_headers(tenant, key),
         caller.deliveries(Some(tenant), &own, few),
@@ -77,10 +72,8 @@ async fn page(visit: &Visit, shown: Shown) -> Answer {
             }))
         }
         section.card { (settings(&endpoint)) }
-        @if visit.may_manage() {
-            @if endpoint.url.is_some() {
-                div.columns { (secret(visit, shown.secret)) (test(visit, &types, shown.trial)) }
-            }
+        @if visit.may_manage() && endpoint.url.is_some() {
+            div.columns { (secret(visit, shown.secret)) (test(visit, &types, shown.trial)) }
         }
         @if !blocked.data.is_empty() { h2.heading { "Blocked ordering keys" } (blocked_keys(visit, &blocked.data)) }
         h2.heading { "Latest deliveries" a href={ (visit.at("deliveries")) "?endpoint=" (key) } { "See all" } }
@@ -104,6 +97,7 @@ fn buttons(visit: &Visit, endpoint: &Endpoint) -> Html {
 }
 
 fn settings(endpoint: &Endpoint) -> Html {
+    let attempts = format!("Up to {}, of {} s each", endpoint.retry.max_attempts(), endpoint.timeout_seconds);
     facts([
         ("Goes to", Some(code(destination(endpoint)))),
         ("Key", Some(code(&endpoint.key))),
@@ -114,10 +108,7 @@ fn settings(endpoint: &Endpoint) -> Html {
         ("Order", endpoint.order.map(name_of).map(text)),
         ("Rate limit", endpoint.rate_limit.map(|rate| text(format_args!("{rate} a second")))),
         ("Requests at once", endpoint.max_concurrency.map(text)),
-        (
-            "Attempts",
-            Some(text(format_args!("Up to {}, of {} s each", endpoint.retry.max_attempts(), endpoint.timeout_seconds))),
-        ),
+        ("Attempts", Some(text(attempts))),
     ])
 }
 
@@ -126,21 +117,22 @@ fn secret(visit: &Visit, revealed: Option<RevealedSecret>) -> Html {
         .action(path(visit), "Rotate")
         .with("do", "rotate")
         .confirm("Make a new secret? The old one works for 24 more hours.");
-    card(
-        "Signing secret",
-        html! {
-            @match &revealed {
-                Some(RevealedSecret { secret, secret_ref, public_key, overlap_ends_at }) => (facts([
-                    ("Secret", secret.as_ref().map(|secret| copyable(secret.expose()))),
-                    ("Read from", secret_ref.as_ref().map(name_of).map(code)),
-                    ("Public key", public_key.as_ref().map(copyable)),
-                    ("The old one ends", overlap_ends_at.map(when)),
-                ])),
-                None => p.muted { "The receiver checks each request with it." },
-            }
-            div.actions { @if revealed.is_none() { (visit.action(path(visit), "Reveal").with("do", "reveal")) } (rotate) }
-        },
-    )
+    let content = html! {
+        @match &revealed {
+            Some(RevealedSecret { secret, secret_ref, public_key, overlap_ends_at }) => (facts([
+                ("Secret", secret.as_ref().map(|secret| copyable(secret.expose()))),
+                ("Read from", secret_ref.as_ref().map(name_of).map(code)),
+                ("Public key", public_key.as_ref().map(copyable)),
+                ("The old one ends", overlap_ends_at.map(when)),
+            ])),
+            None => p.muted { "The receiver checks each request with it." },
+        }
+        div.actions {
+            @if revealed.is_none() { (visit.action(path(visit), "Reveal").with("do", "reveal")) }
+            (rotate)
+        }
+    };
+    card("Signing secret", content)
 }
 
 fn test(visit: &Visit, types: &[EventType], result: Option<TrialResult>) -> Html {
@@ -150,23 +142,23 @@ fn test(visit: &Visit, types: &[EventType], result: Option<TrialResult>) -> Html
             option value=(known.name) selected[visit.form.get("type") == Some(&known.name)] { (known.name) }
         }
     } } };
-    card(
-        "Send a test",
-        html! {
-            @match result {
-                Some(TrialResult { http_status, error, duration_ms, response, .. }) => {
-                    @let took = millis(duration_ms.into());
-                    @match error {
-                        Some(error) => (notice("bad", sentence(format_args!("after {took}, {error}")))),
-                        None => (notice("good", format!("The receiver answered {} in {took}.", http_status.unwrap_or_default()))),
-                    }
-                    @if let Some(response) = response.filter(|response| !response.is_empty()) { (block(&response)) }
-                }
-                None => p.muted { "One signed request, now. It is not stored or retried." },
-            }
-            (visit.action(path(visit), "Send a test").with("do", "test").after(choice))
-        },
-    )
+    let content = html! {
+        @match result {
+            Some(result) => (test_result(result)),
+            None => p.muted { "One signed request, now. It is not stored or retried." },
+        }
+        (visit.action(path(visit), "Send a test").with("do", "test").after(choice))
+    };
+    card("Send a test", content)
+}
+
+fn test_result(TrialResult { http_status, error, duration_ms, response, .. }: TrialResult) -> Html {
+    let took = millis(duration_ms.into());
+    let verdict = match error {
+        Some(error) => notice("bad", sentence(format_args!("after {took}, {error}"))),
+        None => notice("good", format!("The receiver answered {} in {took}.", http_status.unwrap_or_default())),
+    };
+    html! { (verdict) @if let Some(response) = response.filter(|response| !response.is_empty()) { (block(&response)) } }
 }
 
 fn blocked_keys(visit: &Visit, blocked: &[BlockedKey]) -> Html {
@@ -175,10 +167,8 @@ fn blocked_keys(visit: &Visit, blocked: &[BlockedKey]) -> Html {
             .action(path(visit) + "/release", "Release")
             .with("ordering_key", ordering_key.as_deref().unwrap_or_default());
         let release = release.class("small").confirm("Go on without the failing delivery? It stays a dead letter.");
-        let (href, error) = (
-            visit.at(format_args!("messages/{}", delivery.message_id)),
-            delivery.last_error.as_deref().unwrap_or_default(),
-        );
+        let href = visit.at(format_args!("messages/{}", delivery.message_id));
+        let error = delivery.last_error.as_deref().unwrap_or_default();
         [
             lead(href, ordering_key.as_deref().unwrap_or("No key"), error),
             badge(delivery.status),
@@ -190,19 +180,18 @@ fn blocked_keys(visit: &Visit, blocked: &[BlockedKey]) -> Html {
 }
 
 fn recovery(visit: &Visit) -> Html {
-    card(
-        "Recover after an outage",
-        visit
-            .action(path(visit) + "/recover", "Recover")
-            .confirm("Send all of these? With no date, that reaches back to when the endpoint was made.")
-            .after(html! {
-                label {
-                    "Send again"
-                    select name="what" {
-                        option value="failed" { "What failed for good" } option value="missed" { "What it never got" }
-                    }
-                }
-                label { "From (UTC), or its start" input type="datetime-local" name="since"; }
-            }),
-    )
+    let fields = html! {
+        label {
+            "Send again"
+            select name="what" {
+                option value="failed" { "What failed for good" }
+                option value="missed" { "What it never got" }
+            }
+        }
+        label { "From (UTC), or its start" input type="datetime-local" name="since"; }
+    };
+    let recover = visit
+        .action(path(visit) + "/recover", "Recover")
+        .confirm("Send all of these? With no date, that reaches back to when the endpoint was made.");
+    card("Recover after an outage", recover.after(fields))
 }

@@ -1,5 +1,5 @@
 use hookyard_engine::Result;
-use hookyard_model::{Paging, PassId};
+use hookyard_model::{Endpoint, Paging, PassId};
 use serde_json::json;
 
 use super::{endpoints::path, event_types};
@@ -62,7 +62,8 @@ async fn operators_fields(visit: &Visit) -> Result<Vec<Field>> {
 }
 
 async fn form(visit: &Visit) -> Result<Form> {
-    let (is_new, is_operator) = (visit.path_key().is_none(), !visit.caller.is_customer());
+    let is_new = visit.path_key().is_none();
+    let is_operator = !visit.caller.is_customer();
     let mut fields = Vec::from_iter((is_new && is_operator).then(|| field("key", "Key", Kind::Text).hint(KEY_HINT)));
     fields.extend([
         field("url", "URL", Kind::Text).hint("Where events are posted, such as https://example.com/webhooks"),
@@ -97,18 +98,23 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 }
 
 pub(super) async fn save(visit: Visit) -> Answer {
-    let (form, caller, tenant) = (form(&visit).await?, &visit.caller, visit.tenant());
-    let save = async {
-        let edit = request(form.changes(&visit.form, json!({}))?)?;
-        if let Some(key) = visit.path_key() {
-            return caller.patch_endpoint(tenant, key, edit).await;
-        }
-        // A customer has no use for a key of their own choice.
-        let key =
-            visit.form.owned("key").unwrap_or_else(|| format!("ep-{}", &PassId::mint().0.simple().to_string()[20..]));
-        check_new("key", caller.endpoint(tenant, &key).await)?;
-        Ok(caller.put_endpoint(tenant, &key, edit).await?.value)
-    };
-    let saved = save.await;
+    let form = form(&visit).await?;
+    let saved = try_save(&visit, &form).await;
     form.settle(&visit, saved, |endpoint| visit.done(visit.at(format_args!("endpoints/{}", endpoint.key)), "saved"))
+}
+
+async fn try_save(visit: &Visit, form: &Form) -> Result<Endpoint> {
+    let (caller, tenant) = (&visit.caller, visit.tenant());
+    let edit = request(form.changes(&visit.form, json!({}))?)?;
+    if let Some(key) = visit.path_key() {
+        return caller.patch_endpoint(tenant, key, edit).await;
+    }
+    let key = visit.form.owned("key").unwrap_or_else(random_key);
+    check_new("key", caller.endpoint(tenant, &key).await)?;
+    Ok(caller.put_endpoint(tenant, &key, edit).await?.value)
+}
+
+/// A customer has no use for a key of their own choice. An id's last digits are its random ones.
+fn random_key() -> String {
+    format!("ep-{}", &PassId::mint().0.simple().to_string()[20..])
 }

@@ -19,7 +19,10 @@ pub(super) fn destination(endpoint: &Endpoint) -> String {
 
 pub(super) fn subscription(endpoint: &Endpoint) -> String {
     let types = if endpoint.event_types.is_empty() { "All types".into() } else { endpoint.event_types.join(", ") };
-    endpoint.source.iter().fold(types, |types, source| format!("{types} from {source}"))
+    match &endpoint.source {
+        Some(source) => format!("{types} from {source}"),
+        None => types,
+    }
 }
 
 /// The path of the endpoint that the visit is about.
@@ -30,10 +33,8 @@ pub(super) fn path(visit: &Visit) -> String {
 pub(super) async fn list(visit: Visit) -> Answer {
     let page = visit.caller.endpoints(visit.tenant(), None, visit.paging()?).await?;
     let rows = page.data.iter().map(|endpoint| {
-        let (href, name) = (
-            visit.at(format_args!("endpoints/{}", endpoint.key)),
-            endpoint.label.name.as_ref().unwrap_or(&endpoint.key),
-        );
+        let href = visit.at(format_args!("endpoints/{}", endpoint.key));
+        let name = endpoint.label.name.as_ref().unwrap_or(&endpoint.key);
         [
             lead(href, name, destination(endpoint)),
             badge(endpoint.status),

@@ -24,13 +24,15 @@ pub(super) async fn all(visit: &Visit) -> Result<Vec<EventType>> {
         types.extend(page.data);
         cursor = page.next;
         if cursor.is_none() {
-            // Svix's API archives a type in place of deleting it.
-            let is_archived = |known: &EventType| known.metadata.get("archived") == Some(&json!(true));
-            types.retain(|known| !(visit.caller.is_customer() && is_archived(known)));
-            types.sort_by(|a, b| a.name.cmp(&b.name));
-            return Ok(types);
+            break;
         }
     }
+    if visit.caller.is_customer() {
+        // Svix's API archives a type in place of deleting it.
+        types.retain(|known| known.metadata.get("archived") != Some(&json!(true)));
+    }
+    types.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(types)
 }
 
 fn describe(known: &EventType, may_edit: bool) -> Html {
@@ -46,7 +48,8 @@ fn describe(known: &EventType, may_edit: bool) -> Html {
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
-    let (types, may_edit) = (all(&visit).await?, visit.may_manage() && visit.caller.own_tenant().is_none());
+    let types = all(&visit).await?;
+    let may_edit = visit.may_manage() && visit.caller.own_tenant().is_none();
     let content = html! {
         @for known in &types { (describe(known, may_edit)) }
         @if types.is_empty() { p.empty {
@@ -91,16 +94,18 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 }
 
 pub(super) async fn save(visit: Visit) -> Answer {
-    let (form, name) = (form(&visit), visit.path_key().or(visit.form.get("name")).unwrap_or_default());
-    let save = async {
-        if visit.path_key().is_none() {
-            check_new("name", visit.caller.event_type(name).await)?;
-        }
-        let fields = form.changes(&visit.form, current(&visit).await?)?;
-        visit.caller.put_event_type(name, request(without_nulls(fields))?).await
-    };
-    let saved = save.await;
-    form.settle(&visit, saved, |_| visit.done("event-types", "saved"))
+    let form = form(&visit);
+    let saved = try_save(&visit, &form).await;
+    form.settle(&visit, saved, |()| visit.done("event-types", "saved"))
+}
+
+async fn try_save(visit: &Visit, form: &Form) -> Result<()> {
+    let name = visit.path_key().or(visit.form.get("name")).unwrap_or_default();
+    if visit.path_key().is_none() {
+        check_new("name", visit.caller.event_type(name).await)?;
+    }
+    let fields = form.changes(&visit.form, current(visit).await?)?;
+    visit.caller.put_event_type(name, request(without_nulls(fields))?).await.map(drop)
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {

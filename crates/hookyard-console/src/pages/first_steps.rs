@@ -21,7 +21,8 @@ pub(super) async fn unused_tenant(visit: &Visit) -> Result<Option<String>> {
         },
     };
     for origin in [Origin::Published, Origin::Received(None)] {
-        let (filter, one) = (MessageFilter { origin, ..MessageFilter::default() }, Paging { limit: 1, cursor: None });
+        let filter = MessageFilter { origin, ..MessageFilter::default() };
+        let one = Paging { limit: 1, cursor: None };
         match visit.caller.messages(&tenant, &filter, one).await {
             Ok(page) if page.data.is_empty() => {}
             Err(error) if error.kind != ErrorKind::Forbidden => return Err(error),

@@ -35,7 +35,8 @@ pub(super) async fn erase(visit: Visit) -> Answer {
 }
 
 fn form(visit: &Visit, id: MessageId) -> Form {
-    let hint = "For whoever finds it later. Its unfinished deliveries and dead letters are cancelled, and it can never be replayed.";
+    let hint = "For whoever finds it later. Its unfinished deliveries and dead letters are cancelled, and it can \
+                never be replayed.";
     let page = Page::new("dead-letters", "Ignore the message for good");
     Form::new(page, vec![field("reason", "Reason", Kind::Text).hint(hint)], "Ignore the message", timeline(visit, id))
 }
@@ -45,7 +46,8 @@ pub(super) async fn ask_why(visit: Visit) -> Answer {
 }
 
 pub(super) async fn ignore(visit: Visit) -> Answer {
-    let (id, reason) = (visit.id()?, visit.form.owned("reason").unwrap_or_default());
+    let id = visit.id()?;
+    let reason = visit.form.owned("reason").unwrap_or_default();
     let ignored = visit.caller.ignore_message(visit.tenant(), id, SetAside { reason }).await;
     form(&visit, id).settle(&visit, ignored, |_| visit.done(timeline(&visit, id), "ignored"))
 }

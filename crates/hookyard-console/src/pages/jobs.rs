@@ -53,7 +53,8 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 pub(super) async fn show(visit: Visit) -> Answer {
     let job = visit.caller.job(visit.id()?).await?;
-    let ((title, changed), is_running) = (words(&job), job.status == JobStatus::Running);
+    let (title, changed) = words(&job);
+    let is_running = job.status == JobStatus::Running;
     let some = |count: i64| (count > 0).then(|| text(number(count)));
     let content = html! { section #live .card data-live[is_running] {
         (progress(&job))

@@ -1,3 +1,4 @@
+use hookyard_engine::Result;
 use hookyard_model::{IssuedKey, Key, Timestamp};
 use maud::{Html, html};
 use serde_json::json;
@@ -47,10 +48,8 @@ fn row(visit: &Visit, key: &Key) -> [Html; 5] {
 
 pub(super) async fn list(visit: Visit) -> Answer {
     let page = visit.caller.keys(visit.paging()?).await?;
-    let (rows, empty) = (
-        page.data.iter().map(|key| row(&visit, key)),
-        "There is only the admin key. Give each program a key of its own.",
-    );
+    let rows = page.data.iter().map(|key| row(&visit, key));
+    let empty = "There is only the admin key. Give each program a key of its own.";
     let content =
         html! { (table(["Key", "~Scopes", "~Tenant", "~Added", ""], rows, empty)) (visit.pager(page.next.as_deref())) };
     Page::new("keys", "Keys").actions(html! { a.button.primary href="new-key" { "Add a key" } }).show(&visit, content)
@@ -72,11 +71,16 @@ pub(super) async fn ask(visit: Visit) -> Answer {
 }
 
 pub(super) async fn create(visit: Visit) -> Answer {
-    let issued = async { visit.caller.create_key(request(form().changes(&visit.form, json!({}))?)?).await }.await;
-    form().settle(&visit, issued, |IssuedKey { key, secret }| {
+    let form = form();
+    let issued = try_create(&visit, &form).await;
+    form.settle(&visit, issued, |IssuedKey { key, secret }| {
         let content = html! { p { (copyable(secret.expose())) } div.actions { a.button href="keys" { "Done" } } };
         Page::new("keys", key.name).show(&visit, card("Copy the key now. It is never shown again.", content))
     })
+}
+
+async fn try_create(visit: &Visit, form: &Form) -> Result<IssuedKey> {
+    visit.caller.create_key(request(form.changes(&visit.form, json!({}))?)?).await
 }
 
 pub(super) async fn revoke(visit: Visit) -> Answer {

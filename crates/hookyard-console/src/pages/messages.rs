@@ -52,9 +52,8 @@ async fn list(visit: &Visit, origin: Origin, filters: Html) -> Result<Html> {
 
 pub(super) async fn published(visit: Visit) -> Answer {
     let statuses = ["pending", "delivered", "failed", "unrouted", "cancelled", "ignored"];
-    let content =
-        list(&visit, Origin::Published, visit.filters(&[Filter::status(&statuses), TYPE, EVENT_ID, SINCE, UNTIL]))
-            .await?;
+    let filters = visit.filters(&[Filter::status(&statuses), TYPE, EVENT_ID, SINCE, UNTIL]);
+    let content = list(&visit, Origin::Published, filters).await?;
     let buttons = html! {
         (visit.live_switch())
         @if visit.caller.has(Scope::Publish) { a.button.primary href=(visit.at("new-message")) { "Publish" } }

@@ -117,7 +117,11 @@ pub(crate) fn routes() -> Router<Shared> {
         ("/tenants/{tenant}", vec![at_each_level(), of_the_operator(), of_the_customer()]),
         ("/portal/{tenant}", vec![portal, of_the_customer()]),
     ];
-    let each =
-        levels.into_iter().flat_map(|(prefix, routes)| routes.into_iter().flatten().map(move |route| (prefix, route)));
-    each.fold(Router::new(), |router, (prefix, (path, page))| router.route(&format!("{prefix}/{path}"), page))
+    let mut router = Router::new();
+    for (prefix, routes) in levels {
+        for (path, page) in routes.into_iter().flatten() {
+            router = router.route(&format!("{prefix}/{path}"), page);
+        }
+    }
+    router
 }

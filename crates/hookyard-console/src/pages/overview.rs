@@ -62,7 +62,9 @@ pub(super) async fn show(visit: Visit) -> Answer {
     let (periods, troubles) = tokio::try_join!(caller.activity(tenant, window), caller.troubles(tenant))?;
     let began = WINDOWS.iter().find(|(known, ..)| *known == window).map_or("", |(.., began)| began);
     let switch = html! { nav.switch aria-label="Period" { @for (known, name, label, _) in WINDOWS {
-        a href={ (visit.at("overview")) "?window=" (name) } aria-current=[(known == window).then_some("true")] { (label) }
+        a href={ (visit.at("overview")) "?window=" (name) } aria-current=[(known == window).then_some("true")] {
+            (label)
+        }
     } } };
     let rows = troubles.iter().take(TROUBLES_SHOWN).map(|trouble| trouble_row(&visit, trouble));
     let content = html! { div #live data-live="10" {

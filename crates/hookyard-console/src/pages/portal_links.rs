@@ -1,3 +1,4 @@
+use hookyard_engine::Result;
 use hookyard_model::IssuedPortalLink;
 use maud::html;
 use serde_json::json;
@@ -45,11 +46,9 @@ pub(super) async fn ask(visit: Visit) -> Answer {
 }
 
 pub(super) async fn create(visit: Visit) -> Answer {
-    let create = async {
-        visit.caller.create_portal_link(visit.tenant(), request(form(&visit).changes(&visit.form, json!({}))?)?).await
-    };
-    let issued = create.await;
-    form(&visit).settle(&visit, issued, |IssuedPortalLink { url, .. }| {
+    let form = form(&visit);
+    let issued = try_create(&visit, &form).await;
+    form.settle(&visit, issued, |IssuedPortalLink { url, .. }| {
         let content = html! {
             p { (copyable(&url)) }
             div.actions {
@@ -59,6 +58,10 @@ pub(super) async fn create(visit: Visit) -> Answer {
         Page::new("portal-links", "Portal link")
             .show(&visit, card("Copy the link now. It is never shown again.", content))
     })
+}
+
+async fn try_create(visit: &Visit, form: &Form) -> Result<IssuedPortalLink> {
+    visit.caller.create_portal_link(visit.tenant(), request(form.changes(&visit.form, json!({}))?)?).await
 }
 
 pub(super) async fn revoke(visit: Visit) -> Answer {

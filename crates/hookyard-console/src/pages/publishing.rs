@@ -1,6 +1,7 @@
 //! Publishing a message by hand.
 
-use hookyard_model::{NewMessage, Payload};
+use hookyard_engine::Result;
+use hookyard_model::{MessageId, NewMessage, Payload};
 use serde_json::json;
 
 use crate::{
@@ -24,10 +25,12 @@ pub(super) async fn compose(visit: Visit) -> Answer {
 }
 
 pub(super) async fn publish(visit: Visit) -> Answer {
+    let published = try_publish(&visit).await;
+    form(&visit).settle(&visit, published, |id| visit.done(visit.at(format_args!("messages/{id}")), "published"))
+}
+
+async fn try_publish(visit: &Visit) -> Result<MessageId> {
     let [event_type, payload] = ["type", "payload"].map(|name| visit.form.get(name).unwrap_or_default());
-    let receipt =
-        async { visit.caller.publish(visit.tenant(), NewMessage::new(event_type, Payload::parse(payload)?)).await }
-            .await;
-    form(&visit)
-        .settle(&visit, receipt, |receipt| visit.done(visit.at(format_args!("messages/{}", receipt.id)), "published"))
+    let message = NewMessage::new(event_type, Payload::parse(payload)?);
+    Ok(visit.caller.publish(visit.tenant(), message).await?.id)
 }

@@ -1,6 +1,6 @@
-use hookyard_engine::{Error, Scheme};
+use hookyard_engine::{Error, Result, Scheme};
 use hookyard_model::{Declaration, EndpointEdit};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::sources::path;
 use crate::{
@@ -37,22 +37,19 @@ fn form(visit: &Visit) -> Form {
             field("status", "Status", Kind::choice(&[("active", "Active"), ("disabled", "Disabled: it answers 503")]));
         let secret =
             field("secret", "Secret", Kind::Secret).hint("Replaces those that it has. Leave it empty to keep them.");
-        return Form {
-            more,
-            ..Form::new(
-                Page::new("sources", "Edit the source"),
-                vec![name, scheme, secret, status],
-                "Save",
-                path(visit),
-            )
-        };
+        let page = Page::new("sources", "Edit the source");
+        return Form { more, ..Form::new(page, vec![name, scheme, secret, status], "Save", path(visit)) };
     }
     let fields = vec![
         field("key", "Key", Kind::Text).hint(KEY_HINT),
         name,
         scheme,
-        field("secret", "Secret", Kind::Secret).hint("The provider's signing secret or public key. If it shows one only once it has the URL, enter a long random text now and edit it then."),
-        field("forward", "Forward to", Kind::Text).hint("Your own handler's URL, if you have one. Each event is signed as the provider would sign it."),
+        field("secret", "Secret", Kind::Secret).hint(
+            "The provider's signing secret or public key. If it shows one only once it has the URL, enter a long \
+             random text now and edit it then.",
+        ),
+        field("forward", "Forward to", Kind::Text)
+            .hint("Your own handler's URL, if you have one. Each event is signed as the provider would sign it."),
     ];
     Form { more, ..Form::new(Page::new("sources", "Add a source"), fields, "Add the source", visit.at("sources")) }
 }
@@ -65,31 +62,38 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 }
 
 pub(super) async fn save(visit: Visit) -> Answer {
-    let (form, caller, tenant) = (form(&visit), &visit.caller, visit.tenant());
+    let form = form(&visit);
     let key = visit.path_key().or(visit.form.get("key")).or(visit.form.get("scheme")).unwrap_or_default();
-    let save = async {
-        let mut fields = form.changes(&visit.form, json!({}))?;
-        if visit.path_key().is_some() {
-            let new_scheme = fields.get("scheme").and_then(|name| name.as_str()?.parse::<Scheme>().ok());
-            if new_scheme.is_some_and(|scheme| !scheme.takes_verify_token()) {
-                fields["verify_token"].take();
-            }
-            return caller.patch_source(tenant, key, request(fields)?).await.map(drop);
-        }
-        check_new("key", caller.source(tenant, key).await)?;
-        let (forward, mut declared) = (fields["forward"].take(), Declaration::default());
-        declared.sources.insert(key.into(), request(without_nulls(fields))?);
-        if !forward.is_null() {
-            let name = format!("{key}-forward");
-            check_new("forward", caller.endpoint(tenant, &name).await)?;
-            let endpoint = json!({"source": key, "url": forward, "signature": "source", "internal": caller.is_admin()});
-            declared.endpoints.insert(name, request::<EndpointEdit>(endpoint)?);
-        }
-        // Both are checked before either is saved.
-        caller.apply(tenant, declared).await.map(drop)
-    };
-    let saved = save.await.map_err(|error| blame_own_field(error, key));
+    let saved =
+        if visit.path_key().is_some() { change(&visit, &form, key).await } else { add(&visit, &form, key).await };
+    let saved = saved.map_err(|error| blame_own_field(error, key));
     form.settle(&visit, saved, |()| visit.done(visit.at(format_args!("sources/{key}")), "saved"))
+}
+
+async fn change(visit: &Visit, form: &Form, key: &str) -> Result<()> {
+    let mut fields = form.changes(&visit.form, json!({}))?;
+    let new_scheme = fields.get("scheme").and_then(|name| name.as_str()?.parse::<Scheme>().ok());
+    if new_scheme.is_some_and(|scheme| !scheme.takes_verify_token()) {
+        fields["verify_token"] = Value::Null;
+    }
+    visit.caller.patch_source(visit.tenant(), key, request(fields)?).await.map(drop)
+}
+
+/// The source and the endpoint that forwards its events are declared together, so that both are checked first.
+async fn add(visit: &Visit, form: &Form, key: &str) -> Result<()> {
+    let (caller, tenant) = (&visit.caller, visit.tenant());
+    let mut fields = form.changes(&visit.form, json!({}))?;
+    check_new("key", caller.source(tenant, key).await)?;
+    let forward = fields["forward"].take();
+    let mut declared = Declaration::default();
+    declared.sources.insert(key.into(), request(without_nulls(fields))?);
+    if !forward.is_null() {
+        let name = format!("{key}-forward");
+        check_new("forward", caller.endpoint(tenant, &name).await)?;
+        let endpoint = json!({"source": key, "url": forward, "signature": "source", "internal": caller.is_admin()});
+        declared.endpoints.insert(name, request::<EndpointEdit>(endpoint)?);
+    }
+    caller.apply(tenant, declared).await.map(drop)
 }
 
 /// A declaration's errors name a path through it.

@@ -17,8 +17,8 @@ pub(super) fn path(visit: &Visit) -> String {
 pub(super) async fn list(visit: Visit) -> Answer {
     let page = visit.caller.sources(visit.tenant(), None, visit.paging()?).await?;
     let rows = page.data.iter().map(|source| {
-        let (href, name) =
-            (visit.at(format_args!("sources/{}", source.key)), source.label.name.as_ref().unwrap_or(&source.key));
+        let href = visit.at(format_args!("sources/{}", source.key));
+        let name = source.label.name.as_ref().unwrap_or(&source.key);
         [lead(href, name, &source.url), badge(source.status), text(source.scheme.name()), when(source.updated_at)]
     });
     let empty = "There is no source yet. Add one to take webhooks from Stripe, GitHub or another provider.";

@@ -1,4 +1,7 @@
-use hookyard_model::{Invalid, TenantEdit};
+use std::time::Duration;
+
+use hookyard_engine::{Result, Saved};
+use hookyard_model::{Invalid, Tenant, TenantEdit};
 use maud::html;
 use serde_json::json;
 
@@ -17,8 +20,7 @@ pub(super) async fn list(visit: Visit) -> Answer {
     }
     let page = visit.caller.tenants(visit.paging()?).await?;
     let rows = page.data.iter().map(|tenant| {
-        let retention =
-            tenant.settings.retention_seconds.map(|seconds| length(std::time::Duration::from_secs(seconds.into())));
+        let retention = tenant.settings.retention_seconds.map(|seconds| length(Duration::from_secs(seconds.into())));
         let name = tenant.settings.name.as_deref().unwrap_or_default();
         [
             lead(visit.in_tenant(&tenant.key, "overview"), &tenant.key, name),
@@ -60,7 +62,7 @@ fn form(visit: &Visit) -> Form {
     Form { footer, ..Form::new(Page::new("settings", "Settings"), fields, "Save", visit.at("overview")) }
 }
 
-async fn settings(visit: &Visit) -> hookyard_engine::Result<TenantEdit> {
+async fn settings(visit: &Visit) -> Result<TenantEdit> {
     let Some(tenant) = visit.path_tenant() else { return Ok(TenantEdit::default()) };
     Ok(visit.caller.tenant(tenant).await?.settings)
 }
@@ -70,19 +72,22 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 }
 
 pub(super) async fn save(visit: Visit) -> Answer {
-    let (form, key) = (form(&visit), visit.path_tenant().or(visit.form.get("tenant")).unwrap_or_default());
-    let save = async {
-        if visit.path_tenant().is_none() {
-            check_new("tenant", visit.caller.tenant(key).await)?;
-        }
-        let mut fields = form.changes(&visit.form, json!(settings(&visit).await?))?;
-        fields["tenant"].take();
-        visit.caller.put_tenant(key, request(without_nulls(fields))?).await
-    };
-    let saved = save.await;
-    form.settle(&visit, saved, |saved| {
-        visit.done(visit.in_tenant(key, if saved.created { "overview" } else { "settings" }), "saved")
+    let form = form(&visit);
+    let saved = try_save(&visit, &form).await;
+    form.settle(&visit, saved, |Saved { value: tenant, created }| {
+        visit.done(visit.in_tenant(&tenant.key, if created { "overview" } else { "settings" }), "saved")
     })
+}
+
+async fn try_save(visit: &Visit, form: &Form) -> Result<Saved<Tenant>> {
+    let key = visit.path_tenant().or(visit.form.get("tenant")).unwrap_or_default();
+    if visit.path_tenant().is_none() {
+        check_new("tenant", visit.caller.tenant(key).await)?;
+    }
+    let mut fields = form.changes(&visit.form, json!(settings(visit).await?))?;
+    // The key is no setting.
+    fields["tenant"].take();
+    visit.caller.put_tenant(key, request(without_nulls(fields))?).await
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {

@@ -95,8 +95,11 @@ impl Visit {
         let raw = RawPathParams::from_request_parts(parts, console).await;
         let raw = raw.map_err(|_| Error::new(ErrorKind::NotFound, "there is no such page"))?;
         let parameters = Values(raw.iter().map(|(name, value)| (name.into(), value.into())).collect());
-        parameters.get("tenant").iter().try_for_each(|tenant| caller.check_reaches(tenant))?;
-        let (caller, csrf) = (caller.for_request(&parts.headers), hex::encode(Sha256::digest(format!("csrf {token}"))));
+        if let Some(tenant) = parameters.get("tenant") {
+            caller.check_reaches(tenant)?;
+        }
+        let caller = caller.for_request(&parts.headers);
+        let csrf = hex::encode(Sha256::digest(format!("csrf {token}")));
         Ok(Self { console: console.clone(), caller, place, csrf, form: Values::default(), parameters })
     }
 }
@@ -115,9 +118,8 @@ impl FromRequest<Shared> for Visit {
         let _memory = visit.caller.own_tenant().map(|tenant| console.forms.take(tenant, bytes)).transpose()?;
         let form = Values::read(console, Request::from_parts(parts, body), FORM_BYTES).await?;
         if !bool::from(form.get("csrf").unwrap_or_default().as_bytes().ct_eq(visit.csrf.as_bytes())) {
-            return Err(
-                Error::new(ErrorKind::Forbidden, "the form is from another site or session; reload the page").into()
-            );
+            let why = "the form is from another site or session; reload the page";
+            return Err(Error::new(ErrorKind::Forbidden, why).into());
         }
         Ok(Self { form, ..visit })
     }

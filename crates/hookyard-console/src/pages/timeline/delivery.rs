@@ -38,7 +38,9 @@ pub(super) fn heading(visit: &Visit, message: &Message, delivery: &Delivery) -> 
 }
 
 pub(super) async fn history(visit: &Visit, delivery: &Delivery) -> Result<Html> {
-    let (caller, tenant, newest) = (&visit.caller, visit.tenant(), Paging { limit: ATTEMPTS_TOLD, cursor: None });
+    let caller = &visit.caller;
+    let tenant = visit.tenant();
+    let newest = Paging { limit: ATTEMPTS_TOLD, cursor: None };
     let (attempts, request) =
         tokio::try_join!(caller.attempts(tenant, delivery.id, newest), caller.request_outline(tenant, delivery.id))?;
     Ok(html! { ol.timeline {

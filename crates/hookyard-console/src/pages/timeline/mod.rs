@@ -43,8 +43,8 @@ pub(super) async fn download(visit: Visit) -> Answer {
 
 pub(super) async fn show(visit: Visit) -> Answer {
     let message = visit.caller.message(visit.tenant(), visit.id()?).await?;
-    let (path, all) =
-        (visit.at(format_args!("messages/{}", message.id)), message.deliveries.as_deref().unwrap_or_default());
+    let path = visit.at(format_args!("messages/{}", message.id));
+    let all = message.deliveries.as_deref().unwrap_or_default();
     let mut stories = Vec::new();
     for (index, delivery) in all.iter().enumerate() {
         let is_told = index < DELIVERIES_TOLD || visit.place.query.get("delivery") == Some(&delivery.id.to_string());
@@ -128,28 +128,18 @@ fn explanation(Message { status, details, .. }: &Message) -> Html {
 
 fn particulars(visit: &Visit, message @ Message { details, .. }: &Message) -> Html {
     let repeats = message.repeats.filter(|repeats| repeats.duplicate_count > 0);
+    let source = |key: &String| html! { a href=(visit.at(format_args!("sources/{key}"))) { (key) } };
+    let came_again = repeats.map(|repeats| {
+        html! { (counted(repeats.duplicate_count, "time")) ", last " (when(repeats.last_received_at)) }
+    });
     facts([
         ("Id", Some(copyable(message.id))),
         ("Accepted", Some(exactly(message.created_at))),
-        (
-            "Source",
-            details.source.as_ref().map(|key| {
-                html! {
-                    a href=(visit.at(format_args!("sources/{key}"))) { (key) }
-                }
-            }),
-        ),
+        ("Source", details.source.as_ref().map(source)),
         ("From", message.remote_address.as_ref().map(code)),
         ("Event id", details.event_id.as_ref().map(code)),
         ("Idempotency key", details.idempotency_key.as_ref().map(code)),
-        (
-            "Came again",
-            repeats.map(|repeats| {
-                html! {
-                    (counted(repeats.duplicate_count, "time")) ", last " (when(repeats.last_received_at))
-                }
-            }),
-        ),
+        ("Came again", came_again),
         ("Channels", (!details.channels.is_empty()).then(|| text(details.channels.join(", ")))),
         ("Ordering key", details.ordering_key.as_ref().map(code)),
         ("Version", details.version.map(code)),

@@ -85,7 +85,8 @@ async fn the_portals_verification_code_accepts_our_requests_and_no_others() {
         "from verify import verify; print([verify('{secret}', {headers}, body.encode()) for body in ['\"é\"', '1']])"
     );
     let node = format!(
-        "import('./verify.mjs').then(m => console.log(['\"é\"', '1'].map(body => m.verify('{secret}', {headers}, Buffer.from(body)))))"
+        "import('./verify.mjs').then(m => \
+         console.log(['\"é\"', '1'].map(body => m.verify('{secret}', {headers}, Buffer.from(body)))))"
     );
     for (program, flag, code) in [("python3", "-Bc", python), ("node", "-e", node)] {
         let output =
