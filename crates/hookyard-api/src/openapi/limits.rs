@@ -42,12 +42,16 @@ pub(super) fn string(mut limits: Value) -> Value {
 
 pub(super) fn add(schemas: &mut Schemas) {
     for (name, more) in whole_schemas() {
-        schemas.get_mut(name).into_iter().for_each(|schema| extend(schema, &more));
+        if let Some(schema) = schemas.get_mut(name) {
+            extend(schema, &more);
+        }
     }
     for (places, limits) in fields() {
         for (name, field) in places.split(' ').filter_map(|place| place.split_once('.')) {
             // A worker's document has few schemas.
-            schemas.get_mut(name).into_iter().for_each(|schema| extend(&mut schema["properties"][field], &limits));
+            if let Some(schema) = schemas.get_mut(name) {
+                extend(&mut schema["properties"][field], &limits);
+            }
         }
     }
     if let Some(version) = schemas.get_mut("Version") {

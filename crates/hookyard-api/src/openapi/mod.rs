@@ -124,5 +124,7 @@ fn text(value: &Value) -> &str {
 
 /// Sets each key of `more` in `object`.
 fn extend(object: &mut Value, more: &Value) {
-    entries(more).for_each(|(key, value)| object[key] = value.clone());
+    for (key, value) in entries(more) {
+        object[key] = value.clone();
+    }
 }

@@ -49,7 +49,8 @@ pub(super) fn complete(document: &mut Value) {
     document["tags"] = GROUPS.iter().map(|(name, about, _)| json!({"name": name, "description": about})).collect();
     document["components"]["securitySchemes"]["key"] =
         json!({"type": "http", "scheme": "bearer", "description": "The admin key, or a key with scopes."});
-    let problem = |about| json!({"description": about, "content": {"application/problem+json": {"schema": reference("Problem")}}});
+    let content = json!({"application/problem+json": {"schema": reference("Problem")}});
+    let problem = |about| json!({"description": about, "content": content});
     for (status, about) in ERRORS {
         document["components"]["responses"][status.as_str()] = problem(about);
     }
@@ -60,7 +61,9 @@ pub(super) fn complete(document: &mut Value) {
         for (method, operation) in item.as_object_mut().into_iter().flatten() {
             describe(path, operation);
             complete_parameters(path, operation);
-            operation.get_mut("requestBody").into_iter().for_each(|body| complete_body(method, body, &schemas));
+            if let Some(body) = operation.get_mut("requestBody") {
+                complete_body(method, body, &schemas);
+            }
             complete_responses(path, method, operation);
         }
     }
@@ -149,7 +152,8 @@ fn other_parameter(mut parameter: Value) -> Value {
         "tenant" => ("Only this tenant's.", Value::Null),
         "since" => ("At or after this time.", Value::Null),
         "until" => ("Before this time.", Value::Null),
-        "type" | "event_id" => ("Only those of this type.", printable()),
+        "type" => ("Only those of this type.", printable()),
+        "event_id" => ("", printable()),
         "source" => ("", key()),
         "Idempotency-Key" | "id" => ("", word()),
         _ => return parameter,
@@ -162,7 +166,8 @@ fn other_parameter(mut parameter: Value) -> Value {
 }
 
 fn complete_responses(path: &str, method: &str, operation: &mut Value) {
-    let (has_body, is_inbound) = (operation.get("requestBody").is_some(), path.starts_with("/in/"));
+    let has_body = operation.get("requestBody").is_some();
+    let is_inbound = path.starts_with("/in/");
     let has_input = has_body || !items(&operation["parameters"]).is_empty();
     let responses = &mut operation["responses"];
     for (status, response) in responses.as_object_mut().into_iter().flatten() {
@@ -174,7 +179,9 @@ fn complete_responses(path: &str, method: &str, operation: &mut Value) {
             _ => "It worked.",
         }
         .into();
-        response.get_mut("content").into_iter().for_each(as_bytes);
+        if let Some(content) = response.get_mut("content") {
+            as_bytes(content);
+        }
     }
     for (status, _) in ERRORS {
         let can_happen = match status.as_u16() {

@@ -72,7 +72,8 @@ async fn list_all_deliveries(Auth(caller): Auth, Query(query): Query<DeliveryQue
 }
 
 /// List a tenant's deliveries.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/deliveries", params(DeliveryQuery), responses((status = OK, body = Page<Delivery>)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/deliveries", params(DeliveryQuery),
+    responses((status = OK, body = Page<Delivery>)))]
 async fn list_deliveries(
     Auth(caller): Auth,
     Path(tenant): Path<String>,
@@ -82,7 +83,8 @@ async fn list_deliveries(
 }
 
 /// Read a delivery, with its payload.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/deliveries/{id}", params(PayloadsQuery), responses((status = OK, body = Delivery)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/deliveries/{id}", params(PayloadsQuery),
+    responses((status = OK, body = Delivery)))]
 async fn get_delivery(
     Auth(caller): Auth,
     Path((tenant, id)): DeliveryPath,

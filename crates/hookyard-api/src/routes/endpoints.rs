@@ -81,7 +81,8 @@ async fn delete_endpoint(Auth(caller): Auth, Path((tenant, key)): EndpointPath) 
 }
 
 /// Read an endpoint's signing secret.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/endpoints/{key}/secret", responses((status = OK, body = RevealedSecret)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/endpoints/{key}/secret",
+    responses((status = OK, body = RevealedSecret)))]
 async fn get_endpoint_secret(Auth(caller): Auth, Path((tenant, key)): EndpointPath) -> Result<Json<RevealedSecret>> {
     Ok(Json(caller.endpoint_secret(&tenant, &key).await?))
 }

@@ -30,7 +30,8 @@ struct Received {
 
 /// Take a provider's webhook. The signature is the credential, and the answer comes once the event is on disk.
 /// Some providers get the answer that they require in place of this one.
-#[utoipa::path(post, path = "/in/{tenant}/{source}", request_body(content_type = "*/*"), responses((status = OK, body = Received)))]
+#[utoipa::path(post, path = "/in/{tenant}/{source}", request_body(content_type = "*/*"),
+    responses((status = OK, body = Received)))]
 async fn receive(
     State(app): State<Shared>,
     Path((tenant, source)): Path<(String, String)>,

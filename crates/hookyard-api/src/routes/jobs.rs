@@ -30,13 +30,15 @@ fn started(job: Job) -> Started {
 }
 
 /// Replay an endpoint's failed or missed messages, as a job. Without `since`, the missed start at its creation.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/endpoints/{key}/replay", request_body = BulkReplay, responses((status = ACCEPTED, body = Job)))]
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/endpoints/{key}/replay", request_body = BulkReplay,
+    responses((status = ACCEPTED, body = Job)))]
 async fn replay_endpoint(Auth(caller): Auth, Path((tenant, key)): Path<(String, String)>, body: Upload) -> Started {
     started(caller.replay_in_bulk(Some(&tenant), Some(&key), body.json(&tenant).await?).await?)
 }
 
 /// Replay for each of a tenant's endpoints, as a job. None gets missed messages from before it was made.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/replay", request_body = BulkReplay, responses((status = ACCEPTED, body = Job)))]
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/replay", request_body = BulkReplay,
+    responses((status = ACCEPTED, body = Job)))]
 async fn replay_tenant(Auth(caller): Auth, Path(tenant): Path<String>, body: Upload) -> Started {
     started(caller.replay_in_bulk(Some(&tenant), None, body.json(&tenant).await?).await?)
 }

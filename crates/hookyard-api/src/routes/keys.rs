@@ -43,7 +43,8 @@ async fn revoke_key(Auth(caller): Auth, Path(id): Path<KeyId>) -> Result<StatusC
 }
 
 /// Replace the admin key on every node, with no restart.
-#[utoipa::path(post, path = "/v1/keys/admin/rotate", request_body = Option<AdminRotation>, responses((status = OK, body = IssuedKey)))]
+#[utoipa::path(post, path = "/v1/keys/admin/rotate", request_body = Option<AdminRotation>,
+    responses((status = OK, body = IssuedKey)))]
 async fn rotate_admin_key(Auth(caller): Auth, body: Upload) -> Result<Json<IssuedKey>> {
     Ok(Json(caller.rotate_admin_key(body.json(caller.name()).await?).await?))
 }

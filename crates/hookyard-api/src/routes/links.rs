@@ -31,7 +31,8 @@ async fn create_portal_link(
 }
 
 /// List a tenant's portal links that still work.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/portal-links", params(PageQuery), responses((status = OK, body = Page<PortalLink>)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/portal-links", params(PageQuery),
+    responses((status = OK, body = Page<PortalLink>)))]
 async fn list_portal_links(
     Auth(caller): Auth,
     Path(tenant): Path<String>,

@@ -62,7 +62,8 @@ impl MessageQuery {
 }
 
 /// List published messages.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/messages", params(MessageQuery), responses((status = OK, body = Page<Message>)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/messages", params(MessageQuery),
+    responses((status = OK, body = Page<Message>)))]
 async fn list_messages(
     Auth(caller): Auth,
     Path(tenant): Path<String>,
@@ -75,7 +76,8 @@ async fn list_messages(
 }
 
 /// List received messages, and the requests that were refused.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/inbox", params(MessageQuery), responses((status = OK, body = Page<Message>)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/inbox", params(MessageQuery),
+    responses((status = OK, body = Page<Message>)))]
 async fn list_inbox(
     Auth(caller): Auth,
     Path(tenant): Path<String>,
@@ -86,7 +88,8 @@ async fn list_inbox(
 }
 
 /// Read a published or received message, with its payload and deliveries.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/messages/{id}", params(PayloadsQuery), responses((status = OK, body = Message)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/messages/{id}", params(PayloadsQuery),
+    responses((status = OK, body = Message)))]
 async fn get_message(
     Auth(caller): Auth,
     Path((tenant, id)): MessagePath,
@@ -96,7 +99,8 @@ async fn get_message(
 }
 
 /// Read a message's exact bytes, under the content type that they came with.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/messages/{id}/payload", responses((status = OK, content_type = "*/*")))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/messages/{id}/payload",
+    responses((status = OK, content_type = "*/*")))]
 async fn get_payload(Auth(caller): Auth, Path((tenant, id)): MessagePath) -> Result<Response> {
     let StoredPayload { bytes, headers } = caller.payload(&tenant, id).await?;
     // A stranger may have chosen both the bytes and their type, so a browser must not run them.

@@ -46,26 +46,29 @@ impl AsRef<[u8]> for Charged {
 #[utoipa::path(post, path = "/v1/tenants/{tenant}/endpoints/{key}/claim", request_body = Option<ClaimRequest>,
     responses((status = OK, body = Claims)))]
 async fn claim(Auth(caller): Auth, Path((tenant, key)): Path<(String, String)>, body: Upload) -> Result<Response> {
-    let (data, _memory) = caller.claim(&tenant, &key, body.json(&tenant).await?).await?;
-    let json = offload_if_large(_memory.bytes(), move || serde_json::to_vec(&Claims { data })).await;
+    let (data, memory) = caller.claim(&tenant, &key, body.json(&tenant).await?).await?;
+    let json = offload_if_large(memory.bytes(), move || serde_json::to_vec(&Claims { data })).await;
     let json = json.map_err(|error| Error::new(ErrorKind::Internal, error))?;
-    Ok(([(CONTENT_TYPE, "application/json")], Bytes::from_owner(Charged { json, _memory })).into_response())
+    Ok(([(CONTENT_TYPE, "application/json")], Bytes::from_owner(Charged { json, _memory: memory })).into_response())
 }
 
 /// End a claimed delivery as delivered. A 409 means that its lease was lost.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/deliveries/{id}/ack", request_body = Ack, responses((status = OK, body = Acknowledged)))]
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/deliveries/{id}/ack", request_body = Ack,
+    responses((status = OK, body = Acknowledged)))]
 async fn ack(Auth(caller): Auth, Path((tenant, id)): DeliveryPath, body: Upload) -> Result<Json<Acknowledged>> {
     Ok(Json(caller.ack(&tenant, id, body.json(&tenant).await?).await?))
 }
 
 /// Fail a claimed delivery's attempt, so that it is retried or becomes a dead letter.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/deliveries/{id}/nack", request_body = Nack, responses((status = OK, body = Acknowledged)))]
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/deliveries/{id}/nack", request_body = Nack,
+    responses((status = OK, body = Acknowledged)))]
 async fn nack(Auth(caller): Auth, Path((tenant, id)): DeliveryPath, body: Upload) -> Result<Json<Acknowledged>> {
     Ok(Json(caller.nack(&tenant, id, body.json(&tenant).await?).await?))
 }
 
 /// Make a lease last longer.
-#[utoipa::path(post, path = "/v1/tenants/{tenant}/deliveries/{id}/extend", request_body = Extension, responses((status = OK, body = Extended)))]
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/deliveries/{id}/extend", request_body = Extension,
+    responses((status = OK, body = Extended)))]
 async fn extend(Auth(caller): Auth, Path((tenant, id)): DeliveryPath, body: Upload) -> Result<Json<Extended>> {
     Ok(Json(caller.extend(&tenant, id, body.json(&tenant).await?).await?))
 }

@@ -31,7 +31,8 @@ struct SourceQuery {
 }
 
 /// List a tenant's sources.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/sources", params(SourceQuery), responses((status = OK, body = Page<Source>)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/sources", params(SourceQuery),
+    responses((status = OK, body = Page<Source>)))]
 async fn list_sources(
     Auth(caller): Auth,
     Path(tenant): Path<String>,
@@ -58,7 +59,8 @@ async fn put_source(
 }
 
 /// Change some of a source's fields.
-#[utoipa::path(patch, path = "/v1/tenants/{tenant}/sources/{key}", request_body = SourceEdit, responses((status = OK, body = Source)))]
+#[utoipa::path(patch, path = "/v1/tenants/{tenant}/sources/{key}", request_body = SourceEdit,
+    responses((status = OK, body = Source)))]
 async fn patch_source(Auth(caller): Auth, Path((tenant, key)): SourcePath, body: Upload) -> Result<Json<Source>> {
     Ok(Json(caller.patch_source(&tenant, &key, body.json(&tenant).await?).await?))
 }
@@ -78,7 +80,8 @@ struct SourceSecrets {
 }
 
 /// Read a source's secrets. What a reference resolves to is never shown.
-#[utoipa::path(get, path = "/v1/tenants/{tenant}/sources/{key}/secrets", responses((status = OK, body = SourceSecrets)))]
+#[utoipa::path(get, path = "/v1/tenants/{tenant}/sources/{key}/secrets",
+    responses((status = OK, body = SourceSecrets)))]
 async fn get_source_secrets(Auth(caller): Auth, Path((tenant, key)): SourcePath) -> Result<Json<SourceSecrets>> {
     Ok(Json(SourceSecrets { secrets: caller.source_secrets(&tenant, &key).await? }))
 }

@@ -100,7 +100,8 @@ pub(super) async fn create(
     let get_if_exists = params.flag("get_if_exists", false)?;
     params.finish()?;
     let settings = body.json::<ApplicationIn>(caller.own_tenant().unwrap_or_default()).await?;
-    let (key, settings) = (request.id(PREFIX), settings.in_place_of(TenantEdit::default())?);
+    let key = request.id(PREFIX);
+    let settings = settings.in_place_of(TenantEdit::default())?;
     if let Some(first) = found(caller.tenant(&key).await)? {
         return Ok((StatusCode::CREATED, Json(first.into())));
     }

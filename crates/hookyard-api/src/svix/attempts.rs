@@ -63,7 +63,9 @@ async fn tries(
     endpoints: &[Endpoint],
     with_content: bool,
 ) -> Result<Vec<(AttemptId, AttemptOut)>> {
-    let (caller, mut history, mut cursor) = (app.caller.clone().with_payloads(with_content), Vec::new(), None);
+    let caller = app.caller.clone().with_payloads(with_content);
+    let mut history = Vec::new();
+    let mut cursor = None;
     loop {
         let page = caller.attempts(&app.tenant, delivery.id, Paging { limit: 100, cursor }).await?;
         cursor = page.next.and(page.data.last().map(|last| last.id));
@@ -113,7 +115,8 @@ impl Wanted {
 pub(super) async fn read(app: InApp, mut params: Params) -> Result<Json<AttemptOut>> {
     params.flag("expanded_statuses", false)?;
     params.finish()?;
-    let (id, endpoints) = (app.in_path("attempt"), app.endpoints().await?);
+    let id = app.in_path("attempt");
+    let endpoints = app.endpoints().await?;
     for delivery in app.message(false).await?.deliveries.unwrap_or_default() {
         let mut tries = tries(&app, &delivery, &endpoints, true).await?.into_iter();
         if let Some((_, attempt)) = tries.find(|(_, attempt)| attempt.id == id) {
@@ -124,11 +127,13 @@ pub(super) async fn read(app: InApp, mut params: Params) -> Result<Json<AttemptO
 }
 
 pub(super) async fn of_message(app: InApp, mut params: Params) -> Result<Json<List<AttemptOut>>> {
-    let (window, selection) = (Window::<AttemptId>::ordered(&mut params, false)?, Selection::read(&mut params)?);
-    let (wanted, endpoint) =
-        (Wanted::read(&mut params)?, app.endpoint_in_path().or_else(|| params.text("endpoint_id")));
+    let window = Window::<AttemptId>::ordered(&mut params, false)?;
+    let selection = Selection::read(&mut params)?;
+    let wanted = Wanted::read(&mut params)?;
+    let endpoint = app.endpoint_in_path().or_else(|| params.text("endpoint_id"));
     params.finish()?;
-    let (message, mut found) = (app.message(false).await?, Vec::new());
+    let message = app.message(false).await?;
+    let mut found = Vec::new();
     let endpoints = match &endpoint {
         Some(name) => vec![app.endpoint_named(name).await?],
         None => app.endpoints().await?,
@@ -152,8 +157,10 @@ struct Place(DeliveryId, Option<AttemptId>);
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.0)?;
-        self.1.iter().try_for_each(|attempt| write!(f, ".{attempt}"))
+        match self {
+            Self(delivery, Some(attempt)) => write!(f, "{delivery}.{attempt}"),
+            Self(delivery, None) => write!(f, "{delivery}"),
+        }
     }
 }
 
@@ -169,12 +176,13 @@ impl FromStr for Place {
 }
 
 pub(super) async fn of_endpoint(app: InApp, mut params: Params) -> Result<Json<List<AttemptOut>>> {
-    let (window, selection) = (Window::<Place>::newest_first(&mut params)?, Selection::read(&mut params)?);
+    let window = Window::<Place>::newest_first(&mut params)?;
+    let selection = Selection::read(&mut params)?;
     let wanted = Wanted::read(&mut params)?;
     params.finish()?;
     let endpoints = [app.endpoint().await?];
-    let (endpoint, since, until) = (Some(endpoints[0].key.clone()), selection.after, selection.before);
-    let filter = DeliveryFilter { status: None, endpoint, since, until };
+    let endpoint = Some(endpoints[0].key.clone());
+    let filter = DeliveryFilter { status: None, endpoint, since: selection.after, until: selection.before };
     // Within a delivery, the list goes on from that very one.
     let cursor = window.cursor.map(|Place(delivery, attempt)| match attempt {
         Some(_) => delivery.message().delivery(delivery.ordinal().saturating_add(1)),

@@ -70,7 +70,8 @@ impl<T> Standing<T> {
 }
 
 pub(super) async fn of_message(app: InApp, mut params: Params) -> Result<Json<List<Standing<EndpointOut>>>> {
-    let (window, expanded) = (Window::ordered(&mut params, true)?, params.flag("expanded_statuses", false)?);
+    let window = Window::ordered(&mut params, true)?;
+    let expanded = params.flag("expanded_statuses", false)?;
     params.finish()?;
     let deliveries = app.message(false).await?.deliveries.unwrap_or_default();
     let reached = app.endpoints().await?.into_iter().filter_map(|endpoint| {
@@ -81,8 +82,10 @@ pub(super) async fn of_message(app: InApp, mut params: Params) -> Result<Json<Li
 }
 
 pub(super) async fn of_endpoint(app: InApp, mut params: Params) -> Result<Json<List<Standing<MessageOut>>>> {
-    let (window, selection) = (Window::newest_first(&mut params)?, Selection::read(&mut params)?);
-    let (wanted, expanded) = (Status::wanted(&mut params)?, params.flag("expanded_statuses", false)?);
+    let window = Window::newest_first(&mut params)?;
+    let selection = Selection::read(&mut params)?;
+    let wanted = Status::wanted(&mut params)?;
+    let expanded = params.flag("expanded_statuses", false)?;
     params.finish()?;
     let is_wanted = |status| wanted.is_none_or(|wanted| wanted == Status::of(status, expanded));
     let statuses: Vec<_> = DeliveryStatus::ALL.iter().copied().filter(|status| is_wanted(*status)).collect();

@@ -49,8 +49,10 @@ impl EndpointIn {
     /// As a replacement, which still keeps the secret, the headers and all that Svix has no field for.
     fn whole(mut self) -> Result<Self> {
         self.url.as_ref().ok_or_else(|| Invalid::new("url", "is required"))?;
-        [&mut self.uid, &mut self.description].into_iter().for_each(reset_if_absent);
-        [&mut self.event_types, &mut self.channels].into_iter().for_each(reset_if_absent);
+        reset_if_absent(&mut self.uid);
+        reset_if_absent(&mut self.description);
+        reset_if_absent(&mut self.event_types);
+        reset_if_absent(&mut self.channels);
         reset_if_absent(&mut self.rate_limit);
         reset_if_absent(&mut self.metadata);
         Ok(Self { disabled: self.disabled.or(Some(false)), ..self })
@@ -113,7 +115,8 @@ pub(super) struct EndpointOut {
 
 impl From<Endpoint> for EndpointOut {
     fn from(endpoint: Endpoint) -> Self {
-        let (event_types, rate) = (listed(endpoint.event_types), endpoint.rate_limit.map(|rate| rate.ceil() as u32));
+        let event_types = listed(endpoint.event_types);
+        let rate = endpoint.rate_limit.map(|rate| rate.ceil() as u32);
         Self {
             id: endpoint.key,
             uid: endpoint.alias,

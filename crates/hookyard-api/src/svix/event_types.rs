@@ -47,7 +47,8 @@ impl EventTypeIn {
 
     fn whole(mut self) -> Result<Self> {
         self.description.as_ref().ok_or_else(|| Invalid::new("description", "is required"))?;
-        [&mut self.archived, &mut self.deprecated].into_iter().for_each(reset_if_absent);
+        reset_if_absent(&mut self.archived);
+        reset_if_absent(&mut self.deprecated);
         reset_if_absent(&mut self.schemas);
         Ok(self)
     }
@@ -118,7 +119,8 @@ impl From<EventType> for EventTypeOut {
 
 pub(super) async fn list(Auth(caller): Auth, mut params: Params) -> Result<Json<List<EventTypeOut>>> {
     let window = Window::ordered(&mut params, true)?;
-    let (with_archived, with_content) = (params.flag("include_archived", false)?, params.flag("with_content", false)?);
+    let with_archived = params.flag("include_archived", false)?;
+    let with_content = params.flag("with_content", false)?;
     params.finish()?;
     let (mut all, mut cursor) = (Vec::new(), None);
     loop {
@@ -138,11 +140,8 @@ pub(super) async fn create(Auth(caller): Auth, body: Upload) -> Result<(StatusCo
     let name = fields.name.clone().ok_or_else(|| Invalid::new("name", "is required"))?;
     let old = found(caller.event_type(&name).await)?;
     if old.as_ref().is_some_and(|old| !is(old, "archived")) {
-        return Err(Error {
-            field: Some("name".into()),
-            ..Error::new(ErrorKind::Conflict, "is that of an event type which exists")
-        }
-        .into());
+        let taken = Error::new(ErrorKind::Conflict, "is that of an event type which exists");
+        return Err(Error { field: Some("name".into()), ..taken }.into());
     }
     Ok((StatusCode::CREATED, fields.save(&caller, &name, old).await?))
 }

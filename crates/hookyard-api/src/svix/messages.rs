@@ -59,15 +59,18 @@ impl MessageOut {
 
     /// What a message will look like once it has its id.
     pub(super) fn echo(message: &NewMessage, with_content: bool) -> impl FnOnce(MessageId) -> Self + use<> {
-        let (event_id, event_type) = (message.idempotency_key.clone(), message.event_type.clone());
-        let (channels, deliver_at) = (message.channels.clone().and_then(listed), message.deliver_at);
+        let event_id = message.idempotency_key.clone();
+        let event_type = message.event_type.clone();
+        let channels = message.channels.clone().and_then(listed);
+        let deliver_at = message.deliver_at;
         let payload = Content::of(with_content.then(|| message.payload.clone()));
         move |id| Self { id, event_id, event_type, channels, timestamp: id.time(), deliver_at, payload }
     }
 }
 
 pub(super) async fn list(app: InApp, mut params: Params) -> Result<Json<List<MessageOut>>> {
-    let (window, selection) = (Window::newest_first(&mut params)?, Selection::read(&mut params)?);
+    let window = Window::newest_first(&mut params)?;
+    let selection = Selection::read(&mut params)?;
     params.finish()?;
     let filter = MessageFilter {
         event_type: selection.only_type(),

@@ -143,7 +143,9 @@ mod tests {
         let ids: Vec<AttemptId> = (0..12).map(|id| format!("att_{id:x}{:031}", 7).parse().unwrap()).collect();
         let seeds: Vec<_> = ids.iter().flat_map(|id| [id.to_string(), format!("-{id}")]).collect();
         fuzz(10_000, |fuzzer| {
-            let (text, limit, ascending) = (fuzzer.text(&seeds), 1 + fuzzer.below(5), fuzzer.one_in(2));
+            let text = fuzzer.text(&seeds);
+            let limit = 1 + fuzzer.below(5);
+            let ascending = fuzzer.one_in(2);
             let Ok(mut window) = Window::<AttemptId>::at(Some(&text), limit, ascending) else { return false };
             let (start, is_back) = (window.cursor.unwrap(), text.starts_with('-'));
             let mut expected: Vec<_> =

@@ -85,9 +85,11 @@ pub(super) async fn create(
     headers: HeaderMap,
     body: Upload,
 ) -> Result<(StatusCode, Json<MessageOut>)> {
-    let (with_content, request_key) = (params.flag("with_content", true)?, idempotency_key(&headers)?);
+    let with_content = params.flag("with_content", true)?;
+    let request_key = idempotency_key(&headers)?;
     params.finish()?;
-    let (share, limit) = (caller.own_tenant().unwrap_or(&name), body.limits().payload_bytes + ENVELOPE_BYTES);
+    let share = caller.own_tenant().unwrap_or(&name);
+    let limit = body.limits().payload_bytes + ENVELOPE_BYTES;
     let (mut fields, _memory) = body.parse_with(share, limit, parse::<MessageIn>).await?;
     let application = fields.application.take();
     let message = fields.into_message(request_key)?;
@@ -123,7 +125,8 @@ async fn first_answer(
     request_key: Option<&str>,
     with_content: bool,
 ) -> Result<MessageOut> {
-    let (tenant, id) = (caller.tenant_key(name).await?, echo.id);
+    let tenant = caller.tenant_key(name).await?;
+    let id = echo.id;
     if let Some(event_id) = &echo.event_id
         && !caller.came_by_request(&tenant, id, request_key.unwrap_or_default()).await?
     {

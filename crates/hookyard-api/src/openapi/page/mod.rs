@@ -9,6 +9,8 @@ use self::schema::{definition, field, fields, kind};
 use super::{entries, items, referred, text};
 
 pub(super) const STYLE: &str = include_str!("style.css");
+const ABOUT_EXAMPLES: &str =
+    "The examples take the server's address from `$HOOKYARD_URL` and the key from `$HOOKYARD_KEY`.";
 const METHODS: [&str; 5] = ["post", "put", "get", "patch", "delete"];
 
 struct Operation<'a> {
@@ -51,11 +53,7 @@ pub(super) fn render(document: &Value) -> Html {
                 main #top {
                     h1 { "Hookyard API " small { (text(&info["version"])) } }
                     @for paragraph in text(&info["description"]).split("\n\n") { p { (prose(paragraph)) } }
-                    p {
-                        (prose(
-                            "The examples take the server's address from `$HOOKYARD_URL` and the key from `$HOOKYARD_KEY`.",
-                        ))
-                    }
+                    p { (prose(ABOUT_EXAMPLES)) }
                     @for (tag, operations) in &groups {
                         h2 id=(anchor(tag)) { (text(&tag["name"])) }
                         p.quiet { (text(&tag["description"])) }
@@ -111,7 +109,8 @@ impl Operation<'_> {
     }
 
     fn render(&self) -> Html {
-        let (parameters, body) = (items(&self.about["parameters"]), &self.about["requestBody"]);
+        let parameters = items(&self.about["parameters"]);
+        let body = &self.about["requestBody"];
         let request = &body["content"]["application/json"];
         let statuses = entries(&self.about["responses"]).filter(|(status, _)| *status != "default");
         let (good, bad): (Vec<_>, Vec<_>) = statuses.partition(|(status, _)| status.starts_with('2'));

@@ -74,10 +74,10 @@ pub(super) fn kind(schema: &Value) -> Html {
 fn bounds(schema: &Value) -> String {
     let mut words = String::new();
     for (least, most, unit) in [("minimum", "maximum", ""), ("minItems", "maxItems", " items")] {
-        if let Some(most) = schema.get(most) {
-            words += &schema
-                .get(least)
-                .map_or_else(|| format!(", at most {most}{unit}"), |least| format!(", {least} to {most}{unit}"));
+        match (schema.get(least), schema.get(most)) {
+            (Some(least), Some(most)) => words += &format!(", {least} to {most}{unit}"),
+            (None, Some(most)) => words += &format!(", at most {most}{unit}"),
+            (_, None) => {}
         }
     }
     words.extend(schema.get("default").map(|default| format!(", {default} by default")));

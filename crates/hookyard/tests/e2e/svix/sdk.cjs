@@ -1,6 +1,7 @@
 // Every supported operation, through Svix's JavaScript SDK.
 //
-// Takes a server's URL, a token and the SDK's package. The server may send to loopback, and tries twice, a second apart.
+// Takes a server's URL, a token and the SDK's package.
+// The server may send to loopback, and tries twice, a second apart.
 
 const assert = require("node:assert/strict");
 const { randomUUID } = require("node:crypto");
@@ -68,7 +69,12 @@ scenario("applications", async ({ app, uid }) => {
 
 scenario("endpoints", async ({ app, endpoint, url }) => {
   const name = (await svix.eventType.create({ name: unique(), description: "" })).name;
-  has(await svix.endpoint.get(app, "main"), { id: endpoint, url, disabled: false, ...(isFirstMajor && { version: 1 }) });
+  has(await svix.endpoint.get(app, "main"), {
+    id: endpoint,
+    url,
+    disabled: false,
+    ...(isFirstMajor && { version: 1 }),
+  });
   has(await svix.endpoint.patch(app, "main", { [eventTypes]: [name], [throttleRate]: 9 }), {
     [eventTypes]: [name],
     [throttleRate]: 9,
