@@ -14,19 +14,24 @@ mod publisher;
 mod receiver;
 mod report;
 mod run;
+mod schemes;
+mod tls;
 mod workload;
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
-use clap::Parser;
+use clap::{Parser, Subcommand};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{gateway::Target, workload::Workload};
 
 /// Measures Hookyard with its default durability and sealing, and a Svix server beside it if one is given.
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
 struct Options {
+    #[command(subcommand)]
+    mode: Option<Mode>,
     /// Which to run [default: all but the growth cases]
     #[arg(value_parser = Workload::parser())]
     workloads: Vec<Workload>,
@@ -36,6 +41,9 @@ struct Options {
     /// Runs of each workload; the median is reported
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    /// The size of each payload [default: the workload's own]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(150..=5 << 20))]
+    payload_bytes: Option<u32>,
     /// The messages that `history` begins with [default: 5000000]
     #[arg(long, value_name = "N")]
     history: Option<usize>,
@@ -58,6 +66,12 @@ struct Options {
     svix_token: Option<String>,
 }
 
+#[derive(Subcommand)]
+enum Mode {
+    /// Time signing and verifying in every scheme, with no server
+    Schemes,
+}
+
 fn loopback_url(url: &str) -> Result<SocketAddr> {
     let address: SocketAddr =
         url.trim_start_matches("http://").trim_end_matches('/').replace("localhost", "127.0.0.1").parse()?;
@@ -69,6 +83,9 @@ fn loopback_url(url: &str) -> Result<SocketAddr> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some(Mode::Schemes) = options.mode {
+        return schemes::print_times();
+    }
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
@@ -85,6 +102,7 @@ async fn main() -> Result<()> {
     let mut lost = 0;
     for mut workload in workloads {
         workload.history = options.history.filter(|_| workload.history > 0).unwrap_or(workload.history);
+        workload = options.payload_bytes.map_or(workload, |bytes| workload.with_payloads_of(bytes as usize));
         let wire = (workload.name == "steady").then_some(&Target::Wire);
         let targets: Vec<_> =
             [Some(&hookyard), svix.as_ref().filter(|_| workload.suits_svix()), wire].into_iter().flatten().collect();

@@ -7,6 +7,8 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 const START: &str = r#"{"a":""#;
 const DIGITS: usize = 9;
 const VARIETIES: usize = 256;
+/// Large payloads come in fewer varieties.
+const MOST_BYTES: usize = 32 << 20;
 const WORDS: [&str; 12] =
     ["blue", "cable", "lamp", "large", "oak", "paper", "red", "shelf", "small", "spare", "steel", "table"];
 
@@ -15,11 +17,12 @@ pub(crate) struct Payloads(Vec<String>);
 impl Payloads {
     pub(crate) fn of_size(bytes: usize) -> Self {
         let mut random = StdRng::seed_from_u64(1);
-        Self((0..VARIETIES).map(|_| order_lines(bytes - START.len() - DIGITS, &mut random)).collect())
+        let varieties = VARIETIES.min(MOST_BYTES / bytes);
+        Self((0..varieties).map(|_| order_lines(bytes - START.len() - DIGITS, &mut random)).collect())
     }
 
     pub(crate) fn write(&self, number: usize, body: &mut Vec<u8>) {
-        let _ = write!(body, "{START}{number:0DIGITS$}{}", self.0[number % VARIETIES]);
+        let _ = write!(body, "{START}{number:0DIGITS$}{}", self.0[number % self.0.len()]);
     }
 }
 
@@ -32,7 +35,8 @@ fn order_lines(bytes: usize, random: &mut StdRng) -> String {
         text += &format!(r#"{{"cents":{cents},"id":"{id:016x}","name":"{}"}},"#, name.join(" "));
     }
     text += r#"null],"note":""#;
-    format!(r#"{text:.<width$}"}}"#, width = bytes - 2)
+    let padding = ".".repeat(bytes - 2 - text.len());
+    text + &padding + r#""}"#
 }
 
 pub(crate) fn number_of(payload: &[u8]) -> Option<usize> {

@@ -13,6 +13,7 @@ use crate::{connection::Connection, gateway::Gateway, load::Tenant, payload::Pay
 
 /// Inserting has no answer to wait for, so it holds back while a tenant's receiver is this far behind.
 const MOST_OUTSTANDING: usize = 5000;
+const MOST_OUTSTANDING_BYTES: usize = 16 << 20;
 
 pub(crate) enum Publisher {
     Http(Connection),
@@ -65,7 +66,8 @@ impl Publisher {
             Self::PostgresOutbox(connection) => _ = insert().execute(connection).await?,
             Self::SqliteOutbox(connection) => _ = insert().execute(connection).await?,
         }
-        while tenant.receiver.ledger().outstanding(workload.endpoints) > MOST_OUTSTANDING {
+        let most = MOST_OUTSTANDING.min(MOST_OUTSTANDING_BYTES / workload.payload_bytes);
+        while tenant.receiver.ledger().outstanding(workload.endpoints) > most {
             tokio::time::sleep(Duration::from_millis(2)).await;
         }
         Ok(true)

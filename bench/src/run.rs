@@ -28,9 +28,9 @@ pub(crate) struct Measured {
 
 pub(crate) async fn run(target: &Target, workload: &Workload, duration: Duration) -> Result<Measured> {
     let mut tasks = JoinSet::new();
-    let answering = Receiver::start(workload.receiver_delay, false, &mut tasks)?;
-    let hung = Receiver::start(Duration::ZERO, true, &mut tasks)?;
-    let mut gateway = Gateway::start(target, workload.way, answering.address).await?;
+    let answering = Receiver::start(workload, false, &mut tasks)?;
+    let hung = Receiver::start(&Workload { receiver_delay: Duration::ZERO, ..*workload }, true, &mut tasks)?;
+    let mut gateway = Gateway::start(target, workload, answering.address).await?;
     let close_account = async |receiver: &Receiver, since| {
         load::drain(receiver, workload.endpoints).await;
         std::mem::take(&mut *receiver.ledger()).tally(workload.endpoints, since)

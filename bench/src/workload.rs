@@ -3,6 +3,11 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hookyard_engine::model::Timestamp;
 
+use crate::tls::Protocol;
+
+/// The payloads of a batch, such that one on each connection stays within the server's `intake_memory`.
+const MOST_BATCH_BYTES: usize = 2 << 20;
+
 /// How messages come in and leave.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Way {
@@ -40,6 +45,10 @@ pub(crate) struct Workload {
     pub(crate) filter: Option<&'static str>,
     /// Each endpoint's, which the delivered rate should then equal.
     pub(crate) rate_limit: Option<u32>,
+    /// What the receivers speak inside TLS, if they use it.
+    pub(crate) tls: Option<Protocol>,
+    /// Whether the endpoints sign with a `whsk_` key.
+    pub(crate) ed25519: bool,
     pub(crate) receiver_delay: Duration,
     /// Messages a second. A paced workload is judged by latency, and the others by rate.
     pub(crate) pace: Option<u32>,
@@ -65,6 +74,8 @@ const STEADY: Workload = Workload {
     ordering_keys: 0,
     filter: None,
     rate_limit: None,
+    tls: None,
+    ed25519: false,
     receiver_delay: Duration::ZERO,
     pace: None,
     history: 0,
@@ -73,7 +84,7 @@ const STEADY: Workload = Workload {
     deliver_at: None,
 };
 
-const USUAL: [Workload; 18] = [
+const USUAL: [Workload; 21] = [
     STEADY,
     Workload { name: "keyed", keyed: true, ..STEADY },
     Workload { name: "fanout", endpoints: 10, ..STEADY },
@@ -87,6 +98,9 @@ const USUAL: [Workload; 18] = [
     Workload { name: "fifo", ordering_keys: 1000, ..STEADY },
     Workload { name: "filter", filter: Some("type.startsWith('order.') && payload.lines[0].cents > 0"), ..STEADY },
     Workload { name: "limited", tenants: 1, pace: Some(750), rate_limit: Some(500), ..STEADY },
+    Workload { name: "https", tls: Some(Protocol::Http2), ..STEADY },
+    Workload { name: "https-1.1", tls: Some(Protocol::Http1), ..STEADY },
+    Workload { name: "ed25519", ed25519: true, ..STEADY },
     Workload { name: "adapter", way: Way::Adapted, ..STEADY },
     Workload { name: "inbound", way: Way::Forwarded, ..STEADY },
     Workload { name: "pull", way: Way::Pulled, ..STEADY },
@@ -115,13 +129,20 @@ impl Workload {
     }
 
     /// Svix only sends, has no batches, order, filters or limits, and would take hours to set the growth cases up.
+    /// The driver does not set it up for TLS or Ed25519.
     pub(crate) fn suits_svix(&self) -> bool {
         let is_plain = self.batch == 1 && self.ordering_keys == 0 && self.filter.is_none() && self.rate_limit.is_none();
-        self.way == Way::Sent && is_plain && USUAL.iter().any(|usual| usual.name == self.name)
+        let needs_setup = self.tls.is_some() || self.ed25519;
+        self.way == Way::Sent && is_plain && !needs_setup && USUAL.iter().any(|usual| usual.name == self.name)
+    }
+
+    /// The same with another size of payload. Batches of large ones are shorter.
+    pub(crate) fn with_payloads_of(&self, payload_bytes: usize) -> Self {
+        Self { payload_bytes, batch: self.batch.min((MOST_BATCH_BYTES / payload_bytes).max(2)), ..*self }
     }
 
     /// The same tenants and payloads, published in bulk.
     pub(crate) fn in_bulk(&self) -> Self {
-        Self { batch: 100, connections: 4, pace: None, ..*self }
+        Self { batch: 100, connections: 4, pace: None, ..*self }.with_payloads_of(self.payload_bytes)
     }
 }

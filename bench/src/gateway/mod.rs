@@ -56,9 +56,9 @@ pub(crate) enum Gateway {
 }
 
 impl Gateway {
-    pub(crate) async fn start(target: &Target, way: Way, receiver: SocketAddr) -> Result<Self> {
+    pub(crate) async fn start(target: &Target, workload: &Workload, receiver: SocketAddr) -> Result<Self> {
         Ok(match target {
-            Target::Hookyard(launch) => Self::Hookyard(Installation::start(launch, way).await?.into()),
+            Target::Hookyard(launch) => Self::Hookyard(Installation::start(launch, workload).await?.into()),
             Target::Svix { address, token } => Self::Svix { address: *address, token: token.clone() },
             Target::Wire => Self::Wire(receiver),
         })
@@ -98,7 +98,8 @@ impl Gateway {
         receiver: SocketAddr,
         workload: &Workload,
     ) -> Result<String> {
-        let endpoint = |number| json!({"url": format!("http://{receiver}/{number}"), "secret": receiver::secret()});
+        let (scheme, secret) = (if workload.tls.is_some() { "https" } else { "http" }, receiver::secret(workload));
+        let endpoint = |number| json!({"url": format!("{scheme}://{receiver}/{number}"), "secret": secret});
         let key = format!("t{index}");
         if let Some(caller) = self.engine().map(|embedded| embedded.engine.caller("benchmark")) {
             caller.put_tenant(&key, Default::default()).await?;

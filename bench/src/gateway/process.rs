@@ -11,7 +11,10 @@ use tokio::{
 use url::Url;
 
 use super::embedded::Embedded;
-use crate::workload::Way;
+use crate::{
+    tls,
+    workload::{Way, Workload},
+};
 
 pub(super) const ADMIN_KEY: &str = "the-admin-key-of-a-benchmark-run";
 const MASTER_KEY: &str = "the-master-key-of-a-benchmark-run";
@@ -76,7 +79,7 @@ pub(crate) struct Installation {
 }
 
 impl Installation {
-    pub(super) async fn start(launch: &Launch, way: Way) -> Result<Self> {
+    pub(super) async fn start(launch: &Launch, workload: &Workload) -> Result<Self> {
         let mut installation = Self {
             nodes: Vec::new(),
             addresses: Vec::new(),
@@ -88,11 +91,11 @@ impl Installation {
         };
         let (folder, database_url) =
             (installation.data.path(), installation.database.as_ref().map(|database| database.url().to_string()));
-        if way == Way::Embedded {
+        if workload.way == Way::Embedded {
             installation.embedded = Some(Embedded::start(folder, database_url, MASTER_KEY).await?);
             return Ok(installation);
         }
-        if way == Way::Relayed {
+        if workload.way == Way::Relayed {
             // The application's database is of the same kind as Hookyard's own.
             let url = database_url.unwrap_or_else(|| format!("sqlite:{}/application.db?mode=rwc", folder.display()));
             let mut init = Command::new(&launch.binary);
@@ -101,6 +104,10 @@ impl Installation {
                 "cannot create the outbox table"
             );
             installation.outbox_url = Some(url);
+        }
+        if workload.tls.is_some() {
+            std::fs::write(folder.join("root.pem"), tls::root())?;
+            std::fs::write(folder.join("hookyard.toml"), r#"extra_roots = ["root.pem"]"#)?;
         }
         installation.spawn(&[]).await.map(|()| installation)
     }
