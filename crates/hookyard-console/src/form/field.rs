@@ -67,7 +67,7 @@ impl Field {
                     (options(choices, text))
                 },
                 Kind::Ticks { boxes, takes_others } => {
-                    @if !boxes.is_empty() { (self.tick_boxes(boxes, &entries(text))) }
+                    @if !boxes.is_empty() { (self.tick_boxes(boxes, &entries(text, boxes))) }
                     @if *takes_others { (input("text", &entries_without_a_box(boxes, text))) }
                 }
             }
@@ -98,7 +98,7 @@ fn options(choices: &[(String, String)], chosen: &str) -> Html {
 }
 
 fn entries_without_a_box(boxes: &[(String, String)], text: &str) -> String {
-    let mut entries = entries(text);
+    let mut entries = entries(text, boxes);
     entries.retain(|entry| boxes.iter().all(|(value, _)| value != entry));
     entries.join(", ")
 }

@@ -43,9 +43,8 @@ impl Kind {
         let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         match (self, value) {
             (Self::Secret, _) | (_, Value::Null) | (Self::Flag, Value::Bool(false)) => String::new(),
-            (Self::List | Self::Ticks { .. }, Value::Array(items)) => {
-                items.iter().map(plain).collect::<Vec<_>>().join(", ")
-            }
+            (Self::List, Value::Array(items)) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+            (Self::Ticks { .. }, Value::Array(items)) => items.iter().map(plain).collect::<Vec<_>>().join("\n"),
             (Self::Headers, Value::Object(headers)) => {
                 headers.iter().map(|(name, value)| format!("{name}: {}\n", plain(value))).collect()
             }
@@ -67,7 +66,8 @@ impl Kind {
             Self::Number => text.parse().map(Value::Number).map_err(|_| "must be a number, such as 30".into()),
             Self::Json => json(text),
             Self::NameOrJson(_) if text.starts_with(['{', '[']) => json(text),
-            Self::List | Self::Ticks { .. } => Ok(entries(text).into()),
+            Self::List => Ok(entries(text, &[]).into()),
+            Self::Ticks { boxes, .. } => Ok(entries(text, boxes).into()),
             Self::Headers => {
                 let headers =
                     text.lines().filter(|line| !line.trim().is_empty()).map(header).collect::<Option<Map<_, _>>>();
@@ -79,7 +79,15 @@ impl Kind {
 }
 
 /// Sorted, so that the order in which boxes are ticked is no change.
-pub(super) fn entries(text: &str) -> Vec<&str> {
-    let entries = text.split([',', '\n']).map(str::trim).filter(|entry| !entry.is_empty());
-    BTreeSet::from_iter(entries).into_iter().collect()
+pub(super) fn entries<'a>(text: &'a str, boxes: &[(String, String)]) -> Vec<&'a str> {
+    let mut entries = BTreeSet::new();
+    for line in text.lines() {
+        // A ticked box is a line of its own, and an event type's name may hold a comma.
+        if boxes.iter().any(|(value, _)| value == line) {
+            entries.insert(line);
+        } else {
+            entries.extend(line.split(',').map(str::trim).filter(|entry| !entry.is_empty()));
+        }
+    }
+    entries.into_iter().collect()
 }

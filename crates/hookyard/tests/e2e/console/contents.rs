@@ -73,6 +73,19 @@ async fn each_form_makes_its_thing_and_refuses_to_replace_one() {
 }
 
 #[tokio::test]
+async fn a_ticked_event_type_stays_whole_and_typed_ones_are_parted_at_commas() {
+    let server = Install::new().await.start().await;
+    server.put("/v1/event-types/paid,late", json!({})).await.ok();
+    let (operator, path) = (Visitor::operator(&server).await, "tenants/default/new-endpoint");
+    let fields = [("key", "a"), ("pull", "true"), ("event_types", "paid,late"), ("event_types", "b, c.*")];
+    assert_eq!(operator.submit(path, path, &fields).await.status, 303);
+    assert_eq!(server.get("endpoints/a").await.ok()["event_types"], json!(["b", "c.*", "paid,late"]));
+
+    let form = operator.page("tenants/default/endpoints/a/edit").await;
+    assert!(form.contains(r#"value="paid,late" checked"#) && form.contains(r#"value="b, c.*""#), "{form}");
+}
+
+#[tokio::test]
 async fn the_portals_verification_code_accepts_our_requests_and_no_others() {
     let (server, receiver) = start_with(json!({})).await;
     server.publish(json!({"payload": "é"})).await;
