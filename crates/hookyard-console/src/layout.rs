@@ -5,8 +5,9 @@ use hookyard_model::Scope;
 use maud::{DOCTYPE, Html, html};
 
 use crate::{
-    Options, assets,
-    guard::Answer,
+    Options,
+    answer::Answer,
+    assets,
     visit::{Place, Visit},
     widgets::notice,
 };
@@ -120,8 +121,8 @@ impl Page {
                 form.actions method="dialog" { button { "No" } button.primary value="yes" { "Yes, go ahead" } }
             }
         };
-        Ok(document(&console.options, place, &self.title, if place.is_portal() { "portal" } else { "console" }, body)
-            .into_response())
+        let class = if place.is_portal() { "portal" } else { "console" };
+        Ok(document(&console.options, place, &self.title, class, body).into_response())
     }
 
     fn links(&self, prefix: &str, is_here: bool, entries: &[(&str, &str, bool)]) -> Html {
@@ -143,7 +144,7 @@ impl Page {
 
     fn console_navigation(&self, visit: &Visit) -> Html {
         let (caller, manages) = (&visit.caller, visit.may_manage());
-        let tenant = visit.scope().or(caller.own_tenant()).unwrap_or("default");
+        let tenant = visit.path_tenant().or(caller.own_tenant()).unwrap_or("default");
         let spans_tenants = caller.check_scope(Scope::Read).is_ok();
         let whole = [
             ("overview", "Overview", spans_tenants),
@@ -166,9 +167,10 @@ impl Page {
             ("portal-links", "Portal links", manages),
             ("settings", "Settings", caller.check_scope(Scope::Manage).is_ok()),
         ];
+        let is_in_tenant = visit.path_tenant().is_some();
         html! { nav.side aria-label="Sections" {
-            div { h2 { "Installation" } (self.links("", visit.scope().is_none(), &whole)) }
-            div { h2 { "Tenant " b { (tenant) } } (self.links(&visit.of(tenant, ""), visit.scope().is_some(), &own)) }
+            div { h2 { "Installation" } (self.links("", !is_in_tenant, &whole)) }
+            div { h2 { "Tenant " b { (tenant) } } (self.links(&visit.in_tenant(tenant, ""), is_in_tenant, &own)) }
         } }
     }
 }

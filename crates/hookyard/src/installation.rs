@@ -22,7 +22,8 @@ pub(crate) struct Installation {
 
 impl Installation {
     pub(crate) async fn open(settings: &ServerSettings) -> Result<Self> {
-        let (admin_key, master_key) = (settings.database.common.admin_key()?, settings.database.master_key()?);
+        let admin_key = settings.database.common.admin_key()?;
+        let master_key = settings.database.master_key()?;
         let Some(url) = settings.database.database_url()? else {
             return Self::in_folder(settings, admin_key, master_key).await;
         };
@@ -31,8 +32,8 @@ impl Installation {
                 "on PostgreSQL, set HOOKYARD_ADMIN_KEY and HOOKYARD_MASTER_KEY, the same on every node".into()
             ));
         };
-        let (previous_master_key, store) =
-            (settings.database.previous_master_key()?, Store::postgres(url.expose(), settings.pool_size()).await?);
+        let previous_master_key = settings.database.previous_master_key()?;
+        let store = Store::postgres(url.expose(), settings.pool_size()).await?;
         Ok(Self { store, admin_key, master_key, previous_master_key, folder: None })
     }
 
@@ -58,12 +59,12 @@ impl Installation {
             None if store.key_checks().await?.is_empty() => folder.new_key(MASTER_KEY)?,
             None => bail!(
                 "the data is sealed with a master key, and none is given; set HOOKYARD_MASTER_KEY or restore {}",
-                folder.0.join(MASTER_KEY).display()
+                folder.file(MASTER_KEY).display()
             ),
         };
         let admin_key = match admin_key {
             Some(given) => given,
-            None => folder.key(ADMIN_KEY)?.map_or_else(|| folder.new_key(ADMIN_KEY), Ok)?,
+            None => folder.key_or_new(ADMIN_KEY)?,
         };
         let previous_master_key = settings.database.previous_master_key()?.or(folder.key(PREVIOUS_MASTER_KEY)?);
         Ok(Self { store, admin_key, master_key, previous_master_key, folder: Some(folder) })

@@ -5,8 +5,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::{Form, Kind, check_new, field, request, without_nulls},
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::block,
@@ -24,13 +24,15 @@ pub(super) async fn all(visit: &Visit) -> Result<Vec<EventType>> {
         types.extend(page.data);
         cursor = page.next;
         if cursor.is_none() {
-            // Svix's API archives a type in place of deleting it.
-            let is_archived = |known: &EventType| known.metadata.get("archived") == Some(&json!(true));
-            types.retain(|known| !(visit.caller.is_customer() && is_archived(known)));
-            types.sort_by(|a, b| a.name.cmp(&b.name));
-            return Ok(types);
+            break;
         }
     }
+    if visit.caller.is_customer() {
+        // Svix's API archives a type in place of deleting it.
+        types.retain(|known| known.metadata.get("archived") != Some(&json!(true)));
+    }
+    types.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(types)
 }
 
 fn describe(known: &EventType, may_edit: bool) -> Html {
@@ -46,7 +48,8 @@ fn describe(known: &EventType, may_edit: bool) -> Html {
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
-    let (types, may_edit) = (all(&visit).await?, visit.may_manage() && visit.caller.own_tenant().is_none());
+    let types = all(&visit).await?;
+    let may_edit = visit.may_manage() && visit.caller.own_tenant().is_none();
     let content = html! {
         @for known in &types { (describe(known, may_edit)) }
         @if types.is_empty() { p.empty {
@@ -60,16 +63,12 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 fn form(visit: &Visit) -> Form {
     let mut fields = vec![
-        field("description", "Description", Kind::Lines, "Customers see it in the portal."),
-        field("schema", "JSON Schema", Kind::Json, "With one, a payload that breaks it is refused."),
-        field(
-            "examples",
-            "Examples",
-            Kind::Json,
-            r#"A JSON list of payloads, such as [{"order_id": 7}]. A test send uses the first."#,
-        ),
+        field("description", "Description", Kind::Lines).hint("Customers see it in the portal."),
+        field("schema", "JSON Schema", Kind::Json).hint("With one, a payload that breaks it is refused."),
+        field("examples", "Examples", Kind::Json)
+            .hint(r#"A JSON list of payloads, such as [{"order_id": 7}]. A test send uses the first."#),
     ];
-    let page = match visit.key() {
+    let page = match visit.path_key() {
         Some(name) => {
             let delete = visit
                 .action(path(name) + "/delete", "Delete")
@@ -78,7 +77,7 @@ fn form(visit: &Visit) -> Form {
             Page::new("event-types", name).actions(html! { (delete) })
         }
         None => {
-            fields.insert(0, field("name", "Name", Kind::Text, "The type of its messages, such as order.paid"));
+            fields.insert(0, field("name", "Name", Kind::Text).hint("The type of its messages, such as order.paid"));
             Page::new("event-types", "Add an event type")
         }
     };
@@ -86,7 +85,7 @@ fn form(visit: &Visit) -> Form {
 }
 
 async fn current(visit: &Visit) -> Result<serde_json::Value> {
-    let Some(name) = visit.key() else { return Ok(json!({})) };
+    let Some(name) = visit.path_key() else { return Ok(json!({})) };
     Ok(json!(visit.caller.event_type(name).await?))
 }
 
@@ -95,19 +94,21 @@ pub(super) async fn edit(visit: Visit) -> Answer {
 }
 
 pub(super) async fn save(visit: Visit) -> Answer {
-    let (form, name) = (form(&visit), visit.key().or(visit.form.get("name")).unwrap_or_default());
-    let save = async {
-        if visit.key().is_none() {
-            check_new("name", visit.caller.event_type(name).await)?;
-        }
-        let fields = form.changes(&visit.form, current(&visit).await?)?;
-        visit.caller.put_event_type(name, request(without_nulls(fields))?).await
-    };
-    let saved = save.await;
-    form.settle(&visit, saved, |_| visit.done("event-types", "saved"))
+    let form = form(&visit);
+    let saved = try_save(&visit, &form).await;
+    form.settle(&visit, saved, |()| visit.done("event-types", "saved"))
+}
+
+async fn try_save(visit: &Visit, form: &Form) -> Result<()> {
+    let name = visit.path_key().or(visit.form.get("name")).unwrap_or_default();
+    if visit.path_key().is_none() {
+        check_new("name", visit.caller.event_type(name).await)?;
+    }
+    let fields = form.changes(&visit.form, current(visit).await?)?;
+    visit.caller.put_event_type(name, request(without_nulls(fields))?).await.map(drop)
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {
-    visit.caller.delete_event_type(visit.key().unwrap_or_default()).await?;
+    visit.caller.delete_event_type(visit.key()).await?;
     visit.done("event-types", "deleted")
 }

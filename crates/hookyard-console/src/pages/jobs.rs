@@ -2,7 +2,7 @@ use hookyard_model::{Job, JobKind, JobStatus};
 use maud::{Html, html};
 
 use crate::{
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, facts, lead, table, text, when},
@@ -53,7 +53,8 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 pub(super) async fn show(visit: Visit) -> Answer {
     let job = visit.caller.job(visit.id()?).await?;
-    let ((title, changed), is_running) = (words(&job), job.status == JobStatus::Running);
+    let (title, changed) = words(&job);
+    let is_running = job.status == JobStatus::Running;
     let some = |count: i64| (count > 0).then(|| text(number(count)));
     let content = html! { section #live .card data-live[is_running] {
         (progress(&job))
@@ -73,7 +74,7 @@ pub(super) async fn show(visit: Visit) -> Answer {
             }
         }
     } };
-    Page::new(if visit.scope().is_some() { "endpoints" } else { "jobs" }, title).show(&visit, content)
+    Page::new(if visit.path_tenant().is_some() { "endpoints" } else { "jobs" }, title).show(&visit, content)
 }
 
 pub(super) async fn cancel(visit: Visit) -> Answer {

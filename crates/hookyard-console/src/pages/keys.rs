@@ -1,10 +1,11 @@
+use hookyard_engine::Result;
 use hookyard_model::{IssuedKey, Key, Timestamp};
 use maud::{Html, html};
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::{Form, Kind, field, request},
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, card, copyable, table, text, when},
@@ -47,25 +48,20 @@ fn row(visit: &Visit, key: &Key) -> [Html; 5] {
 
 pub(super) async fn list(visit: Visit) -> Answer {
     let page = visit.caller.keys(visit.paging()?).await?;
-    let (rows, empty) = (
-        page.data.iter().map(|key| row(&visit, key)),
-        "There is only the admin key. Give each program a key of its own.",
-    );
+    let rows = page.data.iter().map(|key| row(&visit, key));
+    let empty = "There is only the admin key. Give each program a key of its own.";
     let content =
         html! { (table(["Key", "~Scopes", "~Tenant", "~Added", ""], rows, empty)) (visit.pager(page.next.as_deref())) };
     Page::new("keys", "Keys").actions(html! { a.button.primary href="new-key" { "Add a key" } }).show(&visit, content)
 }
 
 fn form() -> Form {
+    let boxes = SCOPES.map(|(scope, meaning)| (scope.into(), meaning.into())).into();
     let fields = vec![
-        field("name", "Name", Kind::Text, "What it is for. The audit log shows it."),
-        field(
-            "scopes",
-            "Scopes",
-            Kind::Ticks(SCOPES.map(|(scope, meaning)| (scope.into(), meaning.into())).into(), false),
-            "",
-        ),
-        field("tenant", "Tenant", Kind::Text, "The key of the one tenant that it reaches. Leave it empty for all."),
+        field("name", "Name", Kind::Text).hint("What it is for. The audit log shows it."),
+        field("scopes", "Scopes", Kind::Ticks { boxes, takes_others: false }),
+        field("tenant", "Tenant", Kind::Text)
+            .hint("The key of the one tenant that it reaches. Leave it empty for all."),
     ];
     Form::new(Page::new("keys", "Add a key"), fields, "Add the key", "keys".into())
 }
@@ -75,11 +71,16 @@ pub(super) async fn ask(visit: Visit) -> Answer {
 }
 
 pub(super) async fn create(visit: Visit) -> Answer {
-    let issued = async { visit.caller.create_key(request(form().changes(&visit.form, json!({}))?)?).await }.await;
-    form().settle(&visit, issued, |IssuedKey { key, secret }| {
+    let form = form();
+    let issued = try_create(&visit, &form).await;
+    form.settle(&visit, issued, |IssuedKey { key, secret }| {
         let content = html! { p { (copyable(secret.expose())) } div.actions { a.button href="keys" { "Done" } } };
         Page::new("keys", key.name).show(&visit, card("Copy the key now. It is never shown again.", content))
     })
+}
+
+async fn try_create(visit: &Visit, form: &Form) -> Result<IssuedKey> {
+    visit.caller.create_key(request(form.changes(&visit.form, json!({}))?)?).await
 }
 
 pub(super) async fn revoke(visit: Visit) -> Answer {

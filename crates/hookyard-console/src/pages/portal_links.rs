@@ -1,10 +1,11 @@
+use hookyard_engine::Result;
 use hookyard_model::IssuedPortalLink;
 use maud::html;
 use serde_json::json;
 
 use crate::{
+    answer::Answer,
     form::{Form, Kind, field, request},
-    guard::Answer,
     layout::Page,
     visit::Visit,
     widgets::{card, copyable, table, text, when},
@@ -32,14 +33,10 @@ pub(super) async fn list(visit: Visit) -> Answer {
 
 fn form(visit: &Visit) -> Form {
     let fields = vec![
-        field("name", "For", Kind::Text, "The audit log shows it."),
-        field(
-            "expires_in_seconds",
-            "Works for, in seconds",
-            Kind::Number,
-            "A day if you leave it empty, and 30 days at most.",
-        ),
-        field("read_only", "It only reads", Kind::Flag, ""),
+        field("name", "For", Kind::Text).hint("The audit log shows it."),
+        field("expires_in_seconds", "Works for, in seconds", Kind::Number)
+            .hint("A day if you leave it empty, and 30 days at most."),
+        field("read_only", "It only reads", Kind::Flag),
     ];
     Form::new(Page::new("portal-links", "Make a portal link"), fields, "Make the link", visit.at("portal-links"))
 }
@@ -49,11 +46,9 @@ pub(super) async fn ask(visit: Visit) -> Answer {
 }
 
 pub(super) async fn create(visit: Visit) -> Answer {
-    let create = async {
-        visit.caller.create_portal_link(visit.tenant(), request(form(&visit).changes(&visit.form, json!({}))?)?).await
-    };
-    let issued = create.await;
-    form(&visit).settle(&visit, issued, |IssuedPortalLink { url, .. }| {
+    let form = form(&visit);
+    let issued = try_create(&visit, &form).await;
+    form.settle(&visit, issued, |IssuedPortalLink { url, .. }| {
         let content = html! {
             p { (copyable(&url)) }
             div.actions {
@@ -63,6 +58,10 @@ pub(super) async fn create(visit: Visit) -> Answer {
         Page::new("portal-links", "Portal link")
             .show(&visit, card("Copy the link now. It is never shown again.", content))
     })
+}
+
+async fn try_create(visit: &Visit, form: &Form) -> Result<IssuedPortalLink> {
+    visit.caller.create_portal_link(visit.tenant(), request(form.changes(&visit.form, json!({}))?)?).await
 }
 
 pub(super) async fn revoke(visit: Visit) -> Answer {

@@ -3,7 +3,7 @@ use maud::html;
 
 use super::{endpoints::destination, messages, provider_steps};
 use crate::{
-    guard::Answer,
+    answer::Answer,
     layout::Page,
     visit::Visit,
     widgets::{badge, card, code, copyable, facts, lead, notice, table, text, when},
@@ -11,14 +11,14 @@ use crate::{
 };
 
 pub(super) fn path(visit: &Visit) -> String {
-    visit.at(format_args!("sources/{}", visit.key().unwrap_or_default()))
+    visit.at(format_args!("sources/{}", visit.key()))
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
     let page = visit.caller.sources(visit.tenant(), None, visit.paging()?).await?;
     let rows = page.data.iter().map(|source| {
-        let (href, name) =
-            (visit.at(format_args!("sources/{}", source.key)), source.label.name.as_ref().unwrap_or(&source.key));
+        let href = visit.at(format_args!("sources/{}", source.key));
+        let name = source.label.name.as_ref().unwrap_or(&source.key);
         [lead(href, name, &source.url), badge(source.status), text(source.scheme.name()), when(source.updated_at)]
     });
     let empty = "There is no source yet. Add one to take webhooks from Stripe, GitHub or another provider.";
@@ -29,7 +29,7 @@ pub(super) async fn list(visit: Visit) -> Answer {
 }
 
 pub(super) async fn show(visit: Visit) -> Answer {
-    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key().unwrap_or_default());
+    let (caller, tenant, key) = (&visit.caller, visit.tenant(), visit.key());
     let own = MessageFilter { origin: Origin::Received(Some(key.into())), ..MessageFilter::default() };
     let (source, endpoints, recent) = tokio::try_join!(
         caller.source(tenant, key),
@@ -86,6 +86,6 @@ pub(super) async fn show(visit: Visit) -> Answer {
 }
 
 pub(super) async fn delete(visit: Visit) -> Answer {
-    visit.caller.delete_source(visit.tenant(), visit.key().unwrap_or_default()).await?;
+    visit.caller.delete_source(visit.tenant(), visit.key()).await?;
     visit.done(visit.at("sources"), "deleted")
 }

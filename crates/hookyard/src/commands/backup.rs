@@ -10,12 +10,11 @@ use bytesize::ByteSize;
 use clap::Args;
 use hookyard_engine::MasterKeys;
 use hookyard_store::{Store, copy_sqlite};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     Usage,
     data_dir::{DataDir, MASTER_KEY},
-    output::say,
+    output::{progress, say},
     settings::DatabaseSettings,
 };
 
@@ -29,7 +28,8 @@ pub(crate) struct Backup {
 
 impl Backup {
     pub(crate) fn run(self, settings: DatabaseSettings) -> Result<()> {
-        let (folder, shown) = (sqlite_folder(&settings, "pg_dump --schema=hookyard")?, self.file.display());
+        let folder = sqlite_folder(&settings, "pg_dump --schema=hookyard")?;
+        let shown = self.file.display();
         folder.check_in_use()?;
         ensure!(!self.file.exists(), "{shown} exists; give the name of a new file");
         let parent = self.file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
@@ -37,7 +37,8 @@ impl Backup {
             let partial = tempfile::Builder::new().suffix(".partial").tempfile_in(parent)?;
             copy(&folder.database(), partial.path())?;
             let bytes = partial.persist_noclobber(&self.file)?.metadata()?.len();
-            anyhow::Ok(File::open(parent)?.sync_all().map(|()| bytes)?)
+            File::open(parent)?.sync_all()?;
+            anyhow::Ok(bytes)
         };
         let bytes = write().with_context(|| format!("cannot back up to {shown}"))?;
         say(format_args!("Backed up {} to {shown}, and checked it.", ByteSize(bytes)));
@@ -74,7 +75,7 @@ impl Restore {
         let opens = keys.check(&store).await;
         store.close().await;
         opens?;
-        std::fs::rename(&partial, &database).and_then(|()| File::open(&folder.0)?.sync_all())?;
+        std::fs::rename(&partial, &database).and_then(|()| folder.sync())?;
         let how = if given.is_some() { " with the same master key" } else { "" };
         say(format_args!(
             "Restored to {shown}. Start the server{how}; it will send what was unfinished at the backup."
@@ -89,7 +90,7 @@ fn sqlite_folder(settings: &DatabaseSettings, tool: &str) -> Result<DataDir> {
 }
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
-    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{wide_bar} {percent}%")?);
+    let bar = progress::bar("{wide_bar} {percent}%");
     let copied = copy_sqlite(from, to, |pages, all| {
         bar.set_length(all);
         bar.set_position(pages);

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{
     catalogue::Entry,
-    flags::{self, Extent, given},
+    flags::{Extent, given},
+    parse,
 };
 use crate::{client::Client, output::Output};
 
@@ -37,17 +38,20 @@ pub(super) struct Fields {
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
     /// The JSON Schema that payloads must meet, or @FILE; null for none
-    #[arg(long, value_name = "JSON", value_parser = flags::json)]
+    #[arg(long, value_name = "JSON", value_parser = parse::json)]
     schema: Option<Value>,
     /// A payload, or @FILE; may be repeated. They replace those that it has
-    #[arg(long = "example", value_name = "JSON", value_parser = flags::json)]
+    #[arg(long = "example", value_name = "JSON", value_parser = parse::json)]
     examples: Vec<Value>,
 }
 
 impl Fields {
     fn body(&self) -> Value {
         let mut body = given(json!({"description": self.description, "examples": self.examples}));
-        self.schema.iter().for_each(|schema| body["schema"] = schema.clone());
+        // Apart from the others, because `null`, `false` and `{}` each say something here.
+        if let Some(schema) = &self.schema {
+            body["schema"] = schema.clone();
+        }
         body
     }
 }

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::{
     find::{Found, Kind, Lookup},
-    flags::{duration, tenant_path},
+    flags::tenant_path,
+    parse,
 };
 use crate::{
     client::{Client, Record},
@@ -31,7 +32,7 @@ pub(super) struct Replay {
     #[arg(long)]
     force: bool,
     /// How long to wait for the attempt [default: the endpoint's timeout and 30s; 10s for a pull endpoint]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse::duration)]
     wait: Option<Duration>,
     /// Return once it is queued
     #[arg(long, conflicts_with = "wait")]
@@ -45,7 +46,10 @@ impl Replay {
         if self.no_wait {
             return out.either(&queued, format_args!("Queued {}.", counted(queued.len() as u64, "delivery")));
         }
-        let (began, mut results, mut lines, mut failures) = (Instant::now(), Vec::new(), Vec::new(), 0);
+        let began = Instant::now();
+        let mut results = Vec::new();
+        let mut lines = Vec::new();
+        let mut failures = 0;
         for delivery in queued {
             let (patience, why_none) = self.patience(client, &delivery).await;
             let path = found.delivery(delivery.text("id")).path();

@@ -37,6 +37,14 @@ impl Findings {
         self.0.push(Finding { level: Level::Ok, check, detail: detail.to_string(), mend: None });
     }
 
+    fn warning(&mut self, check: &'static str, detail: impl Display, mend: impl Display) {
+        self.add(Level::Warning, check, detail, mend);
+    }
+
+    fn problem(&mut self, check: &'static str, detail: impl Display, mend: impl Display) {
+        self.add(Level::Problem, check, detail, mend);
+    }
+
     fn add(&mut self, level: Level, check: &'static str, detail: impl Display, mend: impl Display) {
         self.0.push(Finding { level, check, detail: detail.to_string(), mend: Some(mend.to_string()) });
     }
@@ -57,7 +65,9 @@ impl Finding {
 pub(super) async fn run(client: &Client, out: Output) -> Result<()> {
     let mut findings = Findings::default();
     server::check(client, &mut findings).await;
-    client.folder.iter().for_each(|folder| folder::check(folder, &mut findings));
+    if let Some(folder) = &client.folder {
+        folder::check(folder, &mut findings);
+    }
 
     out.either(&findings, findings.0.iter().map(Finding::as_text).collect::<Vec<_>>().join("\n"))?;
     let problems = findings.0.iter().filter(|finding| finding.level == Level::Problem).count();

@@ -24,11 +24,11 @@ pub(super) async fn check(client: &Client, findings: &mut Findings) {
     match client.get("/readyz").timeout(TIMEOUT).bytes().await {
         Ok(_) => findings.ok("server", format_args!("{} is ready", client.url)),
         Err(why) if why.is::<Refusal>() => {
-            findings.add(Level::Problem, "server", format_args!("not ready: {why}"), "its log has the cause")
+            findings.problem("server", format_args!("not ready: {why}"), "its log has the cause")
         }
         Err(why) => {
             let mend = "start it, or name it in HOOKYARD_URL";
-            return findings.add(Level::Problem, "server", format_args!("{why:#}"), mend);
+            return findings.problem("server", format_args!("{why:#}"), mend);
         }
     }
     let asked = Timestamp::now();
@@ -37,17 +37,16 @@ pub(super) async fn check(client: &Client, findings: &mut Findings) {
             findings.ok("key", "accepted");
             version_and_clock(&status, asked, findings);
             queue(&status, findings);
-            status.records("troubles").iter().for_each(|each| trouble(each, findings));
+            for each in status.records("troubles") {
+                trouble(&each, findings);
+            }
             outbox(client, findings).await;
         }
         Err(why) => match Refusal::status_of(&why) {
-            Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => findings.add(
-                Level::Problem,
-                "key",
-                why,
-                "set HOOKYARD_KEY to a key with `read` that reaches all tenants",
-            ),
-            _ => findings.add(Level::Problem, "status", format_args!("{why:#}"), "the server's log has the cause"),
+            Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                findings.problem("key", why, "set HOOKYARD_KEY to a key with `read` that reaches all tenants")
+            }
+            _ => findings.problem("status", format_args!("{why:#}"), "the server's log has the cause"),
         },
     }
 }
@@ -58,14 +57,14 @@ fn version_and_clock(status: &Record, asked: Timestamp, findings: &mut Findings)
         findings.ok("version", format_args!("{theirs} on {}, role {}", status.text("store"), status.text("role")));
     } else {
         let detail = format!("the server is {theirs}, and this command is {ours}");
-        findings.add(Level::Warning, "version", detail, "use the same release for both");
+        findings.warning("version", detail, "use the same release for both");
     }
     // The server read its clock at some moment between the question and the answer.
     let now = status.get("now").unwrap_or(asked);
     match now.since(Timestamp::now()).max(asked.since(now)) {
         apart if apart > CLOCK_TOLERANCE => {
             let detail = format!("the server's clock and this one are {} apart", span(apart));
-            findings.add(Level::Warning, "clock", detail, "run NTP on both; signatures carry the time")
+            findings.warning("clock", detail, "run NTP on both; signatures carry the time")
         }
         _ => findings.ok("clock", "agrees with the server's"),
     }
@@ -83,11 +82,11 @@ fn queue(status: &Record, findings: &mut Findings) {
         0 => findings.ok("dead letters", "none"),
         count => {
             let mend = "see `hookyard dead-letters list --all-tenants`, then replay or purge them";
-            findings.add(Level::Warning, "dead letters", counted(count, "dead letter"), mend)
+            findings.warning("dead letters", counted(count, "dead letter"), mend)
         }
     }
     match status.count("alert_endpoints") {
-        0 => findings.add(Level::Warning, "alerts", "no one hears of trouble", "hookyard alerts add URL"),
+        0 => findings.warning("alerts", "no one hears of trouble", "hookyard alerts add URL"),
         count => findings.ok("alerts", format_args!("go to {}", counted(count, "endpoint"))),
     }
 }
@@ -102,8 +101,8 @@ fn trouble(trouble: &Record, findings: &mut Findings) {
     let (level, state, mend) = match kind.as_str() {
         "failing" => (Level::Problem, "failing".into(), format!("{} shows why", run(format!("endpoint test {key}")))),
         "disabled" => {
-            let (enable, replay) =
-                (run(format!("endpoint enable {key}")), run(format!("endpoint replay {key} --missed")));
+            let enable = run(format!("endpoint enable {key}"));
+            let replay = run(format!("endpoint replay {key} --missed"));
             (Level::Problem, "disabled".into(), format!("mend the receiver, then run {enable} and {replay}"))
         }
         "dead_letters" => {
@@ -125,22 +124,26 @@ fn trouble(trouble: &Record, findings: &mut Findings) {
 }
 
 async fn outbox(client: &Client, findings: &mut Findings) {
-    let mut problem = |detail: String, mend| findings.add(Level::Problem, "outbox", detail, mend);
     match unless(StatusCode::NOT_FOUND, client.get("/v1/outbox").timeout(TIMEOUT).read::<Status>().await) {
         Ok(None) => {}
-        Err(why) if Refusal::status_of(&why) == Some(StatusCode::FORBIDDEN) => {
-            findings.add(Level::Warning, "outbox", format_args!("not checked: {why}"), "use the admin key")
-        }
-        Err(why) => problem(format!("{why:#}"), "check HOOKYARD_OUTBOX_URL, and that its database is up"),
         Ok(Some(Status { set_aside: rows @ 1.., .. })) => {
-            problem(format!("{} set aside", counted(rows as u64, "row")), "`hookyard outbox status` says why")
+            let detail = format!("{} set aside", counted(rows as u64, "row"));
+            findings.problem("outbox", detail, "`hookyard outbox status` says why")
         }
         Ok(Some(Status { waiting, lag_seconds, .. })) => {
             let detail = format!("{} waiting, the first for {lag_seconds:.0} s", counted(waiting as u64, "row"));
-            match lag_seconds > OUTBOX_LAG_SECONDS {
-                true => problem(detail, "the server's log says what holds the relay up"),
-                false => findings.ok("outbox", detail),
+            if lag_seconds > OUTBOX_LAG_SECONDS {
+                findings.problem("outbox", detail, "the server's log says what holds the relay up")
+            } else {
+                findings.ok("outbox", detail)
             }
+        }
+        Err(why) if Refusal::status_of(&why) == Some(StatusCode::FORBIDDEN) => {
+            findings.warning("outbox", format_args!("not checked: {why}"), "use the admin key")
+        }
+        Err(why) => {
+            let mend = "check HOOKYARD_OUTBOX_URL, and that its database is up";
+            findings.problem("outbox", format_args!("{why:#}"), mend)
         }
     }
 }
