@@ -26,6 +26,10 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{gateway::Target, workload::Workload};
 
+// As in the server. The less the driver costs, the less it takes from what it measures.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Measures Hookyard with its default durability and sealing, and a Svix server beside it if one is given.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]

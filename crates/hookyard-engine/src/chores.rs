@@ -45,7 +45,9 @@ pub(crate) async fn run(core: Arc<Core>) {
         chores.push(repeat("survey", || survey(&core)).boxed());
         chores.push(duty("rescue").repeat(|| rescue(&core)).boxed());
         chores.push(duty("tidy").repeat(|| tidy(&core)).boxed());
-        chores.push(duty("vacuum").repeat(|| vacuum(&core)).boxed());
+        if core.store.is_shared() {
+            chores.push(duty("vacuum").repeat(|| vacuum(&core)).boxed());
+        }
         chores.push(duty("watch").repeat(|| health::watch(&core)).boxed());
         chores.push(duty("sample").repeat(|| sample_backlog(&core.store)).boxed());
         chores.push(duty("jobs").repeat(|| async { runner.lock().await.step(&core).await }).boxed());
@@ -138,6 +140,11 @@ async fn listen(core: &Core) -> Result<Duration> {
 async fn rescue(core: &Core) -> Result<Duration> {
     let (began, mut transitions, mut catalogues) = (Instant::now(), Vec::new(), HashMap::new());
     for DeliveryRecord { row, worker, tenant_key, .. } in core.store.expired(STEP).await? {
+        if row.is_unplaced() {
+            let message = core.store.message(row.lane.tenant, row.id.message()).await?;
+            transitions.push(row.placement(message.map_or_default(|message| message.details.delay())));
+            continue;
+        }
         // Once for each tenant: a read for each delivery would let a dead node's leases pile up.
         let catalogue = match catalogues.entry(row.lane.tenant) {
             Entry::Occupied(known) => known.into_mut(),

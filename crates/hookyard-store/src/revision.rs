@@ -1,5 +1,7 @@
 //! The few changes to a message after it is stored.
 
+use std::time::Duration;
+
 use hookyard_model::{AttemptId, DeliveryState, DeliveryStatus, Message, MessageId, TenantId};
 
 use crate::{
@@ -19,24 +21,37 @@ pub struct NewRoutes {
 const PLACING_MS: i64 = 10_000;
 
 impl NewRoutes {
-    fn deliveries(&self, tenant: TenantId) -> impl Iterator<Item = (DeliveryRow, &Route)> {
+    fn deliveries(&self, tenant: TenantId) -> impl Iterator<Item = DeliveryRow> {
         self.routes.iter().zip(self.message.delivery_count as u16..=u16::MAX).map(move |(route, ordinal)| {
             let needs_placing = route.link.is_some() || route.filter_error.is_some();
             let status = if needs_placing { DeliveryStatus::Delivering } else { DeliveryStatus::Pending };
-            let state = DeliveryState { status, replays: 1, ..DeliveryState::default() };
+            let last_error = route.filter_error.clone();
+            let state = DeliveryState { status, replays: 1, last_error, ..DeliveryState::default() };
             let row = route.row(tenant, self.message.id.delivery(ordinal), self.message.size);
-            (DeliveryRow { state, link: route.link, ..row }, route)
+            DeliveryRow { state, link: route.link, ..row }
         })
     }
 
     /// Only a batch can put a delivery into a chain or make it a dead letter. So such a one is added leased, and
-    /// needs this transition afterwards. If that never comes, the end of its lease queues it.
+    /// needs this transition afterwards. If that never comes, it is made when the lease ends.
     pub fn placements(&self, tenant: TenantId) -> impl Iterator<Item = Transition> {
-        let leased = self.deliveries(tenant).filter(|(row, _)| row.state.status == DeliveryStatus::Delivering);
-        leased.map(|(row, route)| match &route.filter_error {
-            Some(error) => row.transition(row.state.after_filter_error(error)),
-            None => Transition { wait: self.message.details.delay(), ..row.transition(row.state.give_back()) },
-        })
+        let unplaced = self.deliveries(tenant).filter(DeliveryRow::is_unplaced);
+        unplaced.map(|row| row.placement(self.message.details.delay()))
+    }
+}
+
+impl DeliveryRow {
+    /// Whether it was added to a stored message, and still lacks its [placement](NewRoutes::placements).
+    pub fn is_unplaced(&self) -> bool {
+        self.state.status == DeliveryStatus::Delivering && self.state.fence == 0 && self.state.replays > 0
+    }
+
+    /// Queues an unplaced delivery, due after `wait`. One that has an error failed its filter.
+    pub fn placement(&self, wait: Duration) -> Transition {
+        match &self.state.last_error {
+            Some(error) => self.transition(self.state.after_filter_error(error)),
+            None => Transition { wait, ..self.transition(self.state.give_back()) },
+        }
     }
 }
 
@@ -62,7 +77,7 @@ impl Store {
                 (count + new.routes.len()).into(),
                 to_json(&message.details)?.into(),
             ]);
-            deliveries.extend(new.deliveries(tenant).map(|(row, _)| (row, message.details.delay())));
+            deliveries.extend(new.deliveries(tenant).map(|row| (row, message.details.delay())));
         }
 
         let mut update = Statement { must_change: routes.len() as u64, ..sql!("", tenant, version) };
@@ -78,13 +93,13 @@ impl Store {
         let mut enqueue = sql!("", tenant);
         enqueue.sql = format!(
             "INSERT INTO hookyard.queue ({}, due_at, not_before)
-             SELECT column1, column2, $1, column3, column4, column5, 0, 0, 0, 0, 1, NULL, NULL,
+             SELECT column1, column2, $1, column3, column4, column5, 0, 0, 0, 0, 1, NULL, column10,
                     CASE WHEN length(column6) > 0 THEN column6 END, column7, CASE WHEN length(column8) > 0 THEN column8 END, NULL,
                     hookyard.now_ms() + CASE WHEN column5 = 'delivering' THEN {PLACING_MS} ELSE column9 END,
                     CASE WHEN column9 > 0 THEN hookyard.now_ms() + column9 END
              FROM (VALUES {}) AS v",
             DeliveryRow::COLUMNS,
-            enqueue.bind_rows(deliveries.iter().map(|(DeliveryRow { id, lane, size, state, link }, delay)| -> [Value; 9] {
+            enqueue.bind_rows(deliveries.iter().map(|(DeliveryRow { id, lane, size, state, link }, delay)| -> [Value; 10] {
                 // A column of nulls alone would have no type.
                 let bytes = |bytes: Option<[u8; 16]>| Value::Bytes(bytes.map_or_default(Vec::from));
                 [
@@ -97,6 +112,7 @@ impl Store {
                     link.map(|link| link.rule()).into(),
                     bytes(link.and_then(|link| link.version)),
                     (*delay).into(),
+                    state.last_error.clone().into(),
                 ]
             }))
         );

@@ -63,34 +63,38 @@ impl Proxy {
     }
 }
 
+/// ReadyForQuery, outside a transaction.
+const TRANSACTION_ENDED: &[u8] = b"Z\0\0\0\x05I";
+
 async fn relay(mut client: TcpStream, server: String, state: Arc<State>) -> std::io::Result<()> {
     let mut server = TcpStream::connect(server).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
     let (mut up, mut down, mut withholding) = (Vec::with_capacity(1 << 16), Vec::with_capacity(1 << 16), false);
     loop {
         tokio::select! {
-            read = client.read_buf(&mut up) => {
-                if read? == 0 {
-                    return Ok(());
+                    read = client.read_buf(&mut up) => {
+                        if read? == 0 {
+                            return Ok(());
+                        }
+                        if state.stall_at.get().is_some_and(|word| mentions(&up, word.as_bytes())) {
+                            state.stalled.store(true, SeqCst);
+                            return std::future::pending().await;
+                        }
+                        let begins = mentions(&up, b"BEGIN") || mentions(&up, b"FROM hookyard.");
+        withholding |= begins && state.armed.swap(false, SeqCst);
+                        server.write_all(&up).await?;
+                        up.clear();
+                    }
+                    read = server.read_buf(&mut down) => {
+                        if read? == 0 || (withholding && down.ends_with(TRANSACTION_ENDED)) {
+                            state.cuts.fetch_add(withholding.into(), SeqCst);
+                            return Ok(());
+                        }
+                        if !withholding {
+                            client.write_all(&down).await?;
+                            down.clear();
+                        }
+                    }
                 }
-                if state.stall_at.get().is_some_and(|word| mentions(&up, word.as_bytes())) {
-                    state.stalled.store(true, SeqCst);
-                    return std::future::pending().await;
-                }
-                withholding |= mentions(&up, b"BEGIN") && state.armed.swap(false, SeqCst);
-                server.write_all(&up).await?;
-                up.clear();
-            }
-            read = server.read_buf(&mut down) => {
-                if read? == 0 || (withholding && mentions(&down, b"COMMIT")) {
-                    state.cuts.fetch_add(withholding.into(), SeqCst);
-                    return Ok(());
-                }
-                if !withholding {
-                    client.write_all(&down).await?;
-                    down.clear();
-                }
-            }
-        }
     }
 }

@@ -16,6 +16,7 @@ use std::{iter::successors, process::ExitCode, time::Duration};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use reqwest::StatusCode;
+use tokio::runtime::Builder;
 
 use crate::{
     client::{Client, Refusal},
@@ -106,33 +107,43 @@ fn run(matches: &ArgMatches) -> anyhow::Result<()> {
     let flags = successors(Some(matches), |outer| outer.subcommand().map(|(_, inner)| inner)).last().unwrap_or(matches);
     let client = || Client::new(resolve(flags)?);
     let out = if matches!(flags.try_get_one("json"), Ok(Some(true))) { Output::Json } else { Output::Text };
-    let chosen = Cli::from_arg_matches(matches)?.command;
-    let threads = match chosen {
-        Command::Serve(_) => resolve::<ServerSettings>(flags)?.operation.threads(),
-        _ => 1,
-    };
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    let result = runtime.block_on(async {
-        match chosen {
-            Command::Serve(_) => serve::run(resolve(flags)?).await,
-            Command::Client(command) => command.run(&client()?, out).await,
-            Command::Outbox(OutboxCommand::Init(command)) => command.run().await,
-            Command::Outbox(OutboxCommand::Status(_)) => outbox::status(&client()?, out).await,
-            Command::Outbox(OutboxCommand::Retry(_)) => outbox::retry(&client()?, out).await,
-            Command::Sign(command) => command.run(),
-            Command::Verify(command) => command.run(),
-            Command::Migrate(command) => command.run(resolve(flags)?).await,
-            Command::MoveTo(command) => command.run(resolve(flags)?).await,
-            Command::Backup(command) => command.run(resolve(flags)?),
-            Command::Restore(command) => command.run(resolve(flags)?).await,
-            Command::RotateMasterKey(_) => master_key::rotate(resolve(flags)?).await,
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut command(), "hookyard", &mut script);
-                print_exactly(&script)
-            }
+    match Cli::from_arg_matches(matches)?.command {
+        Command::Serve(_) => run_server(resolve(flags)?),
+        Command::Client(command) => run_task(async { command.run(&client()?, out).await }),
+        Command::Outbox(OutboxCommand::Init(command)) => run_task(command.run()),
+        Command::Outbox(OutboxCommand::Status(_)) => run_task(async { outbox::status(&client()?, out).await }),
+        Command::Outbox(OutboxCommand::Retry(_)) => run_task(async { outbox::retry(&client()?, out).await }),
+        Command::Sign(command) => command.run(),
+        Command::Verify(command) => command.run(),
+        Command::Migrate(command) => run_task(command.run(resolve(flags)?)),
+        Command::MoveTo(command) => run_task(command.run(resolve(flags)?)),
+        Command::Backup(command) => command.run(resolve(flags)?),
+        Command::Restore(command) => run_task(command.run(resolve(flags)?)),
+        Command::RotateMasterKey(_) => run_task(master_key::rotate(resolve(flags)?)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command(), "hookyard", &mut script);
+            print_exactly(&script)
         }
-    });
+    }
+}
+
+fn run_server(settings: ServerSettings) -> anyhow::Result<()> {
+    match settings.operation.threads() {
+        // With no other thread to share work with, the simpler scheduler is faster.
+        1 => run_on(&mut Builder::new_current_thread(), serve::run(settings)),
+        threads => run_on(Builder::new_multi_thread().worker_threads(threads), serve::run(settings)),
+    }
+}
+
+/// A command may block on its terminal, so its connections have a thread of their own.
+fn run_task(task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    run_on(Builder::new_multi_thread().worker_threads(1), task)
+}
+
+fn run_on(builder: &mut Builder, task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = builder.enable_all().build()?;
+    let result = runtime.block_on(task);
     // A read that is stuck on a dead disk must not keep the process past its grace period.
     runtime.shutdown_timeout(Duration::ZERO);
     result

@@ -1,6 +1,10 @@
 //! A batch, as calls of the functions in `functions.sql` that leave together and need one round trip.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use foldhash::HashMap;
 use hookyard_model::{AttemptId, DeliveryId, DeliveryStatus, MessageId, Receipt, SUPERSEDED};
@@ -13,33 +17,29 @@ use super::{
     connection::Connector,
     floors::Floors,
     pool::{PATIENCE, Pool},
-    records::{self, NewAttempt, NewDelivery, NewMessage, array_type, millis},
-    shared_lock,
+    records::{self, Locks, NewAttempt, NewDelivery, NewMessage, Types, millis},
     values::Param,
 };
 use crate::{
     Batch, Claimed, Committed, DeliveryRow, Error, Head, Lane, Lease, Publication, Published, Result,
     batch::Chain,
     brakes::{CATCH_UP_US, LONGEST_PROBE_MS, WHEN_FULL_MS},
+    sql::Row,
 };
-
-/// The locks that these tenants or endpoints have, as an array literal: each once, and in the order to take them in.
-fn locks_of(ids: impl Iterator<Item = i64>) -> String {
-    let texts: Vec<_> = ids.map(shared_lock).collect::<BTreeSet<_>>().iter().map(i64::to_string).collect();
-    format!("'{{{}}}'", texts.join(","))
-}
 
 pub(super) struct Batches {
     pub(super) pool: Pool,
     pub(super) floors: Floors,
     /// The advisory lock of this connection's batches.
     lock: i64,
-    new_messages: Type,
-    new_deliveries: Type,
-    transitions: Type,
-    new_attempts: Type,
-    chains: Type,
-    claims: Type,
+    types: Types,
+    /// Whether a statement outside a transaction block has the isolation that the functions need.
+    reads_committed: AtomicBool,
+}
+
+async fn reads_committed(client: &Client) -> Result<bool> {
+    let sql = "SELECT current_setting('transaction_isolation') = 'read committed'";
+    Ok(client.query_typed_one(sql, &[]).await?.get(0))
 }
 
 impl Batches {
@@ -48,12 +48,8 @@ impl Batches {
             pool: connector.pool(1)?,
             floors: Floors::default(),
             lock: rand::random_range(0..i64::MAX),
-            new_messages: array_type(client, "new_message").await?,
-            new_deliveries: array_type(client, "new_delivery").await?,
-            transitions: array_type(client, "transition").await?,
-            new_attempts: array_type(client, "new_attempt").await?,
-            chains: array_type(client, "chain").await?,
-            claims: array_type(client, "claim").await?,
+            types: Types::read(client).await?,
+            reads_committed: reads_committed(client).await?.into(),
         })
     }
 
@@ -70,42 +66,53 @@ impl Batches {
 
     async fn run(&self, batch: &Batch, rerun: bool) -> Result<Committed> {
         let chains = Vec::from_iter(batch.chains_to_advance());
-        let tenants = (batch.publications.iter().map(|publication| publication.tenant))
-            .chain(batch.transitions.iter().map(|transition| transition.next.lane.tenant))
-            .chain(batch.claims.iter().map(|claim| claim.lane.tenant));
-        let ordered = batch.joiners().map(|(lane, _)| lane).chain(chains.iter().map(|chain| chain.lane));
-        let begin = format!(
-            "{BEGIN}; SELECT hookyard.begin_batch({}, {}, {}, {})",
-            self.lock,
-            locks_of(tenants.map(|tenant| tenant.0)),
-            batch.transitions.iter().any(|each| each.was_finished),
-            locks_of(ordered.map(|lane| lane.endpoint.0))
-        );
+        let sizes = [batch.publications.len(), batch.transitions.len(), chains.len(), batch.claims.len()];
+        let is_one_call = sizes.into_iter().filter(|size| *size > 0).count() == 1;
 
         let session = self.pool.session().await?;
-        let simple = async |sql| Ok(session.batch_execute(sql).await?);
-        // Each call sends its request when it is first polled, and so in this order.
+        let locks = Locks::new(self.lock, batch, &chains);
+        let calls = Calls { client: &session, batch, locks, types: &self.types, floors: &self.floors };
         let pipeline = async {
+            if rerun {
+                self.reads_committed.store(reads_committed(&session).await?, Relaxed);
+            }
+            // One statement is a transaction already, and that spares a lone message a sixth of its time.
+            let needs_block = !(is_one_call && self.reads_committed.load(Relaxed));
+            let bracket = async |sql| if needs_block { Ok(session.batch_execute(sql).await?) } else { Ok(()) };
+            // Each call sends its request when it is first polled, and so in this order.
             let ((), (published, held), applied, advanced, claimed, ()) = tokio::try_join!(
                 biased;
-                simple(&begin),
-                self.publish(&session, batch, rerun),
-                self.transition(&session, batch),
-                self.advance(&session, &chains),
-                self.claim(&session, batch),
-                simple("COMMIT"),
+                bracket(BEGIN),
+                calls.publish(rerun),
+                calls.transition(),
+                calls.advance(&chains),
+                calls.claim(),
+                bracket("COMMIT"),
             )?;
             Ok(Committed { published, applied, claimed, held, advanced })
         };
         session.run(pipeline).await
     }
+}
 
-    async fn publish(
-        &self,
-        client: &Client,
-        batch: &Batch,
-        rerun: bool,
-    ) -> Result<(Vec<Published>, BTreeSet<DeliveryId>)> {
+/// The calls of one run of a batch. Each is left out if it has nothing to do.
+struct Calls<'a> {
+    client: &'a Client,
+    batch: &'a Batch,
+    locks: Locks,
+    types: &'a Types,
+    floors: &'a Floors,
+}
+
+impl Calls<'_> {
+    /// Every function takes the locks as its first parameter.
+    async fn call(&self, sql: &str, others: &[Param<'_>]) -> Result<Vec<Row>> {
+        let locks: Param<'_> = (&self.locks, self.types.locks.clone());
+        call(self.client, sql, &[&[locks], others].concat()).await
+    }
+
+    async fn publish(&self, rerun: bool) -> Result<(Vec<Published>, BTreeSet<DeliveryId>)> {
+        let batch = self.batch;
         if batch.publications.is_empty() {
             return Ok(Default::default());
         }
@@ -120,14 +127,14 @@ impl Batches {
         let params: [Param<'_>; 6] = [
             (&&*batch.worker, Type::TEXT),
             (&rerun, Type::BOOL),
-            (&messages, self.new_messages.clone()),
+            (&messages, self.types.new_messages.clone()),
             (&payloads, Type::BYTEA_ARRAY),
-            (&deliveries, self.new_deliveries.clone()),
+            (&deliveries, self.types.new_deliveries.clone()),
             (&batch.joiners().next().is_some(), Type::BOOL),
         ];
         let mut refused = HashMap::<MessageId, Result<Receipt, Published>>::default();
         let mut held = BTreeSet::new();
-        for mut row in call(client, "SELECT * FROM hookyard.publish($1, $2, $3, $4, $5, $6)", &params).await? {
+        for mut row in self.call("SELECT * FROM hookyard.publish($1, $2, $3, $4, $5, $6, $7)", &params).await? {
             let (id, is_stale, first_use) = (row.take::<MessageId>()?, row.take()?, row.take::<Option<_>>()?);
             let repeat = first_use.zip(row.take()?).map(|(id, deliveries)| Receipt { id, duplicate: true, deliveries });
             match row.take()? {
@@ -145,34 +152,39 @@ impl Batches {
         Ok((batch.publications.iter().map(verdict).collect(), held))
     }
 
-    async fn transition(&self, client: &Client, batch: &Batch) -> Result<Vec<bool>> {
+    async fn transition(&self) -> Result<Vec<bool>> {
+        let batch = self.batch;
         let mut applied = vec![false; batch.transitions.len()];
         if !applied.is_empty() {
             let transitions: Vec<_> = batch.transitions.iter().map(records::Transition::new).collect();
             let attempts: Vec<_> = batch.transitions.iter().zip(1..).filter_map(NewAttempt::of).collect();
-            let params = [(&transitions as _, self.transitions.clone()), (&attempts as _, self.new_attempts.clone())];
-            for mut row in call(client, "SELECT * FROM hookyard.transition($1, $2)", &params).await? {
+            let params = [
+                (&transitions as _, self.types.transitions.clone()),
+                (&attempts as _, self.types.new_attempts.clone()),
+            ];
+            for mut row in self.call("SELECT * FROM hookyard.transition($1, $2, $3)", &params).await? {
                 applied[row.take::<u32>()? as usize - 1] = true;
             }
         }
         Ok(applied)
     }
 
-    async fn advance(&self, client: &Client, chains: &[Chain]) -> Result<Vec<Lane>> {
+    async fn advance(&self, chains: &[Chain]) -> Result<Vec<Lane>> {
         if chains.is_empty() {
             return Ok(Vec::new());
         }
         let params: [Param<'_>; 4] = [
-            (&chains.iter().map(records::Chain::new).collect::<Vec<_>>(), self.chains.clone()),
+            (&chains.iter().map(records::Chain::new).collect::<Vec<_>>(), self.types.chains.clone()),
             (&chains.iter().any(|chain| chain.has_versions), Type::BOOL),
             (&AttemptId::mint().0, Type::UUID),
             (&SUPERSEDED, Type::TEXT),
         ];
-        let mut places = call(client, "SELECT * FROM hookyard.advance($1, $2, $3, $4)", &params).await?;
+        let mut places = self.call("SELECT * FROM hookyard.advance($1, $2, $3, $4, $5)", &params).await?;
         places.iter_mut().map(|row| Ok(chains[row.take::<u32>()? as usize - 1].lane)).collect()
     }
 
-    async fn claim(&self, client: &Client, batch: &Batch) -> Result<Vec<Claimed>> {
+    async fn claim(&self) -> Result<Vec<Claimed>> {
+        let batch = self.batch;
         let mut claimed: Vec<_> = batch.claims.iter().map(|_| Claimed::default()).collect();
         if claimed.is_empty() {
             return Ok(claimed);
@@ -182,15 +194,15 @@ impl Batches {
         let params: [Param<'_>; 4] = [
             (&&*batch.worker, Type::TEXT),
             (&millis(batch.default_lease), Type::INT8),
-            (&claims, self.claims.clone()),
+            (&claims, self.types.claims.clone()),
             (&&*batch.processors, Type::TEXT_ARRAY),
         ];
         let sql = format!(
             "SELECT place, now_ms, tenant_key, tenant_version, lease_ms, is_braked, max_concurrency, ready_at,
                     (delivery).due_at, (delivery).*
-             FROM hookyard.claim($1, $2, $3, $4, {CATCH_UP_US}, {LONGEST_PROBE_MS}, {WHEN_FULL_MS})"
+             FROM hookyard.claim($1, $2, $3, $4, $5, {CATCH_UP_US}, {LONGEST_PROBE_MS}, {WHEN_FULL_MS})"
         );
-        for mut row in call(client, &sql, &params).await? {
+        for mut row in self.call(&sql, &params).await? {
             let (index, now) = (row.take::<u32>()? as usize - 1, row.take::<i64>()?);
             let (tenant_key, version, duration) =
                 (row.take()?, row.take()?, Duration::from_millis(row.take::<u32>()?.into()));

@@ -1,5 +1,5 @@
--- The hot path. A batch calls begin_batch, then publish, transition, advance and claim as it needs, all in one
--- transaction and one round trip.
+-- The hot path. A batch calls publish, transition, advance and claim as it needs them, all in one transaction and
+-- one round trip. Each begins by taking the locks of the whole batch, so that one call alone can be a batch.
 --
 -- A session keeps the plans that it made while the tables were empty. So each function turns off the
 -- scans that would not last, and looks rows up in subqueries, whose order the planner cannot change.
@@ -17,9 +17,9 @@ BEGIN
 END $$;
 
 -- A batch holds its tenants' locks shared before it reads their versions, and an edit holds one
--- exclusively. Tenants share 64 locks, so that no batch can fill the server's lock table.
-CREATE FUNCTION hookyard.tenant_lock(tenant bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
-    AS $$ SELECT x'686f6f6b00000000'::bigint + tenant % 64 $$;
+-- exclusively.
+CREATE FUNCTION hookyard.tenant_lock(number bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
+    AS $$ SELECT x'686f6f6b00000000'::bigint + number $$;
 
 -- Held exclusively while old messages are removed, and shared by whatever may give one new work. It is taken
 -- before any tenant's lock.
@@ -27,17 +27,19 @@ CREATE FUNCTION hookyard.removal_lock() RETURNS bigint LANGUAGE sql IMMUTABLE
     AS $$ SELECT x'686f6f6b72656d76'::bigint $$;
 
 -- The node's own lock makes a batch that is run again wait until its first run has ended, either way.
--- A batch that changes an endpoint's chains is alone with them. Endpoints share 64 locks, as tenants do.
-CREATE FUNCTION hookyard.begin_batch(node bigint, tenants bigint[], revives boolean, ordered bigint[])
-RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+-- A batch that changes an endpoint's chains is alone with them. Both arrays are sorted.
+CREATE TYPE hookyard.locks AS (node bigint, revives boolean, tenants bigint[], ordered bigint[]);
+
+CREATE FUNCTION hookyard.begin_batch(locks hookyard.locks) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM hookyard.begin_write(), pg_advisory_xact_lock(node),
-        CASE WHEN revives THEN pg_advisory_xact_lock_shared(hookyard.removal_lock()) END;
-    PERFORM pg_advisory_xact_lock_shared(lock)
-    FROM (SELECT DISTINCT hookyard.tenant_lock(unnest(tenants)) AS lock ORDER BY 1) AS locks;
-    IF ordered <> '{}' THEN
-        PERFORM pg_advisory_xact_lock(lock)
-        FROM (SELECT DISTINCT x'686f6f6b00010000'::bigint + unnest(ordered) % 64 AS lock ORDER BY 1) AS locks;
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE 'default_transaction_isolation has changed';
+    END IF;
+    PERFORM hookyard.begin_write(), pg_advisory_xact_lock(locks.node),
+        CASE WHEN locks.revives THEN pg_advisory_xact_lock_shared(hookyard.removal_lock()) END;
+    PERFORM pg_advisory_xact_lock_shared(hookyard.tenant_lock(unnest(locks.tenants)));
+    IF locks.ordered <> '{}' THEN
+        PERFORM pg_advisory_xact_lock(x'686f6f6b00010000'::bigint + unnest(locks.ordered));
     END IF;
 END $$;
 
@@ -139,8 +141,8 @@ END $$;
 
 -- Returns the messages that it did not store. Payloads travel apart, so that only the insert copies them.
 CREATE FUNCTION hookyard.publish(
-    node text, rerun boolean, messages hookyard.new_message[], payloads bytea[], deliveries hookyard.new_delivery[],
-    any_ordered boolean
+    locks hookyard.locks, node text, rerun boolean, messages hookyard.new_message[], payloads bytea[],
+    deliveries hookyard.new_delivery[], any_ordered boolean
 ) RETURNS SETOF hookyard.refusal LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET work_mem = '64MB' AS $$
@@ -151,6 +153,7 @@ DECLARE
     skipped uuid[];
     any_keyed boolean;
 BEGIN
+    PERFORM hookyard.begin_batch(locks);
     IF rerun THEN
         -- The first run may be on the primary alone. A commit waits for a synchronous standby only if it wrote
         -- something, and a row's lock is written.
@@ -216,11 +219,13 @@ CREATE TYPE hookyard.new_attempt AS (
 );
 
 -- Returns the places, from 1, of the transitions that have applied, now or in an earlier run.
-CREATE FUNCTION hookyard.transition(transitions hookyard.transition[], new_attempts hookyard.new_attempt[])
-RETURNS SETOF bigint LANGUAGE plpgsql
+CREATE FUNCTION hookyard.transition(
+    locks hookyard.locks, transitions hookyard.transition[], new_attempts hookyard.new_attempt[]
+) RETURNS SETOF bigint LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '64MB' AS $$
 BEGIN
+    PERFORM hookyard.begin_batch(locks);
     RETURN QUERY
     WITH wanted AS MATERIALIZED (
         SELECT t.*, (SELECT version FROM hookyard.tenants WHERE id = t.tenant AND wrapped_key IS NOT NULL) AS version
@@ -282,13 +287,15 @@ CREATE TYPE hookyard.chain AS (tenant bigint, endpoint bigint, hash bytea, has_v
 
 -- Notes each chain's newest version, cancels the older ones that wait, and gives the chain a head if it lacks one.
 -- Returns the places of the chains that got one. Each cancellation is recorded under the id `entry`.
-CREATE FUNCTION hookyard.advance(chains hookyard.chain[], any_versions boolean, entry uuid, reason text)
-RETURNS SETOF bigint LANGUAGE plpgsql
+CREATE FUNCTION hookyard.advance(
+    locks hookyard.locks, chains hookyard.chain[], any_versions boolean, entry uuid, reason text
+) RETURNS SETOF bigint LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET enable_sort = off AS $$
 DECLARE
     now_ms bigint := hookyard.now_ms();
 BEGIN
+    PERFORM hookyard.begin_batch(locks);
     IF any_versions THEN
         INSERT INTO hookyard.versions AS v
         SELECT c.tenant, c.endpoint, c.hash, q.version, q.message FROM unnest(chains) c, LATERAL (
@@ -336,7 +343,7 @@ CREATE TYPE hookyard.claim AS (tenant bigint, endpoint bigint, count bigint, byt
 -- Returns, for each claim on an active endpoint, the deliveries that it leased and then the first that is
 -- left waiting, which is all nulls where there is none. ready_at is when the endpoint's limits allow another.
 CREATE FUNCTION hookyard.claim(
-    node text, default_lease_ms bigint, claims hookyard.claim[], processors text[],
+    locks hookyard.locks, node text, default_lease_ms bigint, claims hookyard.claim[], processors text[],
     catch_up_us bigint, longest_probe_ms bigint, when_full_ms bigint
 ) RETURNS TABLE (
     place bigint, now_ms bigint, tenant_key text, tenant_version bigint, lease_ms bigint, is_braked boolean,
@@ -353,6 +360,7 @@ DECLARE
     room bigint;
     taken bigint;
 BEGIN
+    PERFORM hookyard.begin_batch(locks);
     now_ms := now_us / 1000;
     FOR claim IN
         SELECT c.*, t.key, t.version, e.lease_ms, e.most_leased, e.probe_ms IS NOT NULL AS is_braked,

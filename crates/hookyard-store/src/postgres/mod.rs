@@ -64,7 +64,7 @@ impl Postgres {
 }
 
 /// Tenants share 64 locks, and so do endpoints, so that no batch can fill the server's lock table.
-fn shared_lock(id: i64) -> i64 {
+fn lock_number(id: i64) -> i64 {
     id % 64
 }
 
@@ -103,7 +103,7 @@ impl Backend for Postgres {
             Lock::Removal => ", pg_advisory_xact_lock(hookyard.removal_lock())".into(),
             Lock::Tenant(TenantId(id)) => format!(
                 ", pg_advisory_xact_lock_shared(hookyard.removal_lock()), pg_advisory_xact_lock(hookyard.tenant_lock({}))",
-                shared_lock(id)
+                lock_number(id)
             ),
         };
         let session = self.pool.session().await?;

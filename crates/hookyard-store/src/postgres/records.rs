@@ -1,17 +1,43 @@
 //! A batch's items as the composite types that the functions take.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use hookyard_model::Timestamp;
 use postgres_types::{Field, Kind, ToSql, Type};
 use tokio_postgres::Client;
 use uuid::Uuid;
 
-use crate::{DeliveryRow, Error, MessageRow, Publication, Result};
+use super::lock_number;
+use crate::{Batch, DeliveryRow, Error, MessageRow, Publication, Result};
 
-/// The array type of `hookyard.{name}`. The driver's own lookup would leave named statements behind,
-/// which a pooler cannot carry.
-pub(super) async fn array_type(client: &Client, name: &str) -> Result<Type> {
+/// The composite types as one database numbers them. All but the first are arrays.
+pub(super) struct Types {
+    pub(super) locks: Type,
+    pub(super) new_messages: Type,
+    pub(super) new_deliveries: Type,
+    pub(super) transitions: Type,
+    pub(super) new_attempts: Type,
+    pub(super) chains: Type,
+    pub(super) claims: Type,
+}
+
+impl Types {
+    pub(super) async fn read(client: &Client) -> Result<Self> {
+        let array = async |name| type_and_array(client, name).await.map(|(_, array)| array);
+        Ok(Self {
+            locks: type_and_array(client, "locks").await?.0,
+            new_messages: array("new_message").await?,
+            new_deliveries: array("new_delivery").await?,
+            transitions: array("transition").await?,
+            new_attempts: array("new_attempt").await?,
+            chains: array("chain").await?,
+            claims: array("claim").await?,
+        })
+    }
+}
+
+/// The driver's own lookup would leave named statements behind, which a pooler cannot carry.
+async fn type_and_array(client: &Client, name: &str) -> Result<(Type, Type)> {
     let sql = "SELECT t.oid, t.typarray, a.attname::text, a.atttypid FROM pg_type t JOIN pg_attribute a ON a.attrelid = t.typrelid
                WHERE t.oid = $1::regtype AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
     let rows = client.query_typed(sql, &[(&format!("hookyard.{name}"), Type::TEXT)]).await?;
@@ -19,11 +45,40 @@ pub(super) async fn array_type(client: &Client, name: &str) -> Result<Type> {
         rows.iter().map(|row| Some(Field::new(row.get(2), Type::from_oid(row.get(3))?))).collect::<Option<_>>();
     let (fields, oids) = fields.zip(rows.first()).ok_or_else(|| Error::Data(format!("the type {name} has changed")))?;
     let element = Type::new(name.into(), oids.get(0), Kind::Composite(fields), "hookyard".into());
-    Ok(Type::new(format!("_{name}"), oids.get(1), Kind::Array(element), "hookyard".into()))
+    Ok((element.clone(), Type::new(format!("_{name}"), oids.get(1), Kind::Array(element), "hookyard".into())))
 }
 
 pub(super) fn millis(duration: Duration) -> i64 {
     duration.as_millis() as i64
+}
+
+#[derive(Debug, ToSql)]
+#[postgres(name = "locks")]
+pub(super) struct Locks {
+    node: i64,
+    revives: bool,
+    tenants: Vec<i64>,
+    ordered: Vec<i64>,
+}
+
+impl Locks {
+    pub(super) fn new(node: i64, batch: &Batch, chains: &[crate::batch::Chain]) -> Self {
+        let tenants = (batch.publications.iter().map(|publication| publication.tenant))
+            .chain(batch.transitions.iter().map(|transition| transition.next.lane.tenant))
+            .chain(batch.claims.iter().map(|claim| claim.lane.tenant));
+        let ordered = batch.joiners().map(|(lane, _)| lane).chain(chains.iter().map(|chain| chain.lane));
+        Self {
+            node,
+            revives: batch.transitions.iter().any(|transition| transition.was_finished),
+            tenants: sorted_locks(tenants.map(|tenant| tenant.0)),
+            ordered: sorted_locks(ordered.map(|lane| lane.endpoint.0)),
+        }
+    }
+}
+
+/// Every batch takes its locks in one order, so that no two can deadlock.
+fn sorted_locks(ids: impl Iterator<Item = i64>) -> Vec<i64> {
+    ids.map(lock_number).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 #[derive(Debug, ToSql)]

@@ -45,7 +45,7 @@ pub(super) fn writer(path: &Path) -> Result<Connection> {
     let pending = pending_migrations(MIGRATIONS, found)?;
     connection.execute_batch(&format!(
         "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {WAL_CAP_BYTES};
-         PRAGMA cache_size = -32000;"
+         PRAGMA cache_size = -8000;"
     ))?;
 
     let transaction = connection.transaction()?;

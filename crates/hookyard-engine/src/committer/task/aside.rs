@@ -3,16 +3,14 @@
 //! Fences make the order of the two irrelevant. Outcomes that fail here, or gather too fast, join the main batches,
 //! which know how to wait out an outage and which slow the publishers down.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use hookyard_store::{Batch, Committed, Transition};
 use tokio::time::Instant;
 
-use super::Task;
+use super::{OUTCOME_LINGER, Task};
 use crate::committer::{Event, round::Waiters};
 
-/// Each batch has a fixed cost, which more outcomes then share.
-const LINGER: Duration = Duration::from_millis(20);
 const MOST_GATHERED: usize = 2048;
 
 #[derive(Default)]
@@ -28,14 +26,14 @@ impl Aside {
     }
 
     pub(super) fn due(&self) -> Option<Instant> {
-        self.first_at.filter(|_| !self.is_committing).map(|first| first + LINGER)
+        self.first_at.filter(|_| !self.is_committing).map(|first| first + OUTCOME_LINGER)
     }
 }
 
 impl Task {
     pub(super) fn queue_outcome(&mut self, transition: Transition, now: Instant) {
         if !self.core.store.is_shared() || self.aside.gathered.len() >= MOST_GATHERED {
-            return self.queue_transition(transition, None, now);
+            return self.queue_transition(transition, None, now + OUTCOME_LINGER);
         }
         self.aside.first_at.get_or_insert(now);
         self.aside.gathered.push(transition);

@@ -33,8 +33,8 @@ const ROWS_PER_BATCH: usize = 1024;
 const BYTES_PER_BATCH: usize = 4 << 20;
 
 /// How long an outcome may wait for others. No caller waits for it, and outcomes that are written together
-/// share the index pages that each would rewrite alone.
-const OUTCOME_LINGER: Duration = Duration::from_millis(10);
+/// share a batch's fixed cost and the index pages that each would rewrite alone.
+const OUTCOME_LINGER: Duration = Duration::from_millis(40);
 
 pub(super) struct Task {
     core: Arc<Core>,
@@ -106,8 +106,8 @@ impl Task {
             .min()
     }
 
-    fn queue_transition(&mut self, transition: Transition, reply: Option<Reply<bool>>, now: Instant) {
-        let due = if reply.is_some() { now } else { now + OUTCOME_LINGER };
+    /// The transition joins the first batch from `due` on, or an earlier one that has others.
+    fn queue_transition(&mut self, transition: Transition, reply: Option<Reply<bool>>, due: Instant) {
         self.transitions_due = Some(self.transitions_due.map_or(due, |earlier| earlier.min(due)));
         self.transitions.push((transition, reply));
     }
@@ -201,7 +201,8 @@ impl Task {
             let began = Instant::now();
             let error = match self.core.store.commit(batch.clone()).await {
                 Ok(committed) => {
-                    self.settle(&batch, waiters, committed, began);
+                    let sends = self.settle(&batch, waiters, committed, began);
+                    self.start_sending(sends).await;
                     continue;
                 }
                 Err(error) => error,

@@ -1,5 +1,7 @@
 //! What follows a request.
 
+use std::time::Duration;
+
 use hookyard_store::{Lane, Transition};
 use tokio::time::Instant;
 
@@ -8,6 +10,9 @@ use crate::{
     committer::Event,
     lanes::{Health, Hold, Switch},
 };
+
+/// Shorter than other outcomes', because the next of a chain may come meanwhile, and then waits for this one.
+const ORDERED_LINGER: Duration = Duration::from_millis(10);
 
 impl Task {
     pub(super) fn finish(&mut self, hold: Hold, health: Health, transition: Transition, now: Instant) {
@@ -21,10 +26,7 @@ impl Task {
         }
         // Where a delivery had to be claimed, the next of its chain is likely to be waiting already.
         let is_awaited = frees_room || transition.seen_fence > 0;
-        self.queue_transition(transition, None, now);
-        if is_awaited {
-            self.transitions_due = Some(now);
-        }
+        self.queue_transition(transition, None, if is_awaited { now } else { now + ORDERED_LINGER });
     }
 
     /// If the write fails, the lane's next claim shows that, and its next request switches again.

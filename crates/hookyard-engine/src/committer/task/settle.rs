@@ -1,6 +1,6 @@
 //! What follows a commit.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use hookyard_model::DeliveryId;
 use hookyard_store::{Batch, Claimed, Committed, DeliveryRow, Head, Publication, Published};
@@ -8,7 +8,9 @@ use tokio::time::Instant;
 
 use super::Task;
 use crate::{
+    catalogue::Catalogue,
     committer::{Claimant, Publisher, Reply, round::Waiters},
+    content::Content,
     lanes::Hold,
     sending::{self, ClaimedLane, Slot},
 };
@@ -16,18 +18,31 @@ use crate::{
 /// The rest after a claim that found work due and got none of it, because another node was taking it.
 const CONTENDED_REST: Duration = Duration::from_millis(5);
 
+/// A delivery that was stored already leased, and is sent from memory.
+pub(super) struct Born {
+    slot: Slot,
+    catalogue: Arc<Catalogue>,
+    content: Arc<Content>,
+}
+
 impl Task {
-    /// Answers the callers and starts the sends. Leases are counted from `began`, which is before the
-    /// database's own count starts.
-    pub(super) fn settle(&mut self, batch: &Batch, waiters: Waiters, committed: Committed, began: Instant) {
-        let now = Instant::now();
+    /// Answers the callers, sends what was claimed, and returns what was born leased. Leases are counted from `began`,
+    /// which is before the database's own count starts.
+    pub(super) fn settle(
+        &mut self,
+        batch: &Batch,
+        waiters: Waiters,
+        committed: Committed,
+        began: Instant,
+    ) -> Vec<Born> {
+        let (mut born, now) = (Vec::new(), Instant::now());
         self.core.metrics.count(batch, &committed);
         self.core.tallies.count(batch, &committed);
         self.core.sightings.note_batch(batch, &committed);
         for ((publication, publisher), published) in
             batch.publications.iter().zip(waiters.publishers).zip(committed.published)
         {
-            self.settle_publication(publication, publisher, published, &committed.held, began);
+            born.extend(self.settle_publication(publication, publisher, published, &committed.held, began));
         }
         for ((transition, reply), applied) in batch.transitions.iter().zip(waiters.replies).zip(committed.applied) {
             let DeliveryRow { lane, size, ref state, .. } = transition.next;
@@ -47,6 +62,24 @@ impl Task {
         if !to_send.is_empty() {
             tokio::spawn(sending::load_and_send(self.core.clone(), to_send));
         }
+        born
+    }
+
+    /// On a busy node, the publishers get their answers first, and the requests that are in by then join the next
+    /// batch. The sends then run while it commits, when the node would have nothing else to do.
+    pub(super) async fn start_sending(&self, born: Vec<Born>) {
+        match born.len() {
+            0 => return,
+            1 => {}
+            _ => tokio::task::yield_now().await,
+        }
+        let core = self.core.clone();
+        // A task of its own starts them, so that they queue behind the task that carries the next batch.
+        tokio::spawn(async move {
+            for Born { slot, catalogue, content } in born {
+                tokio::spawn(sending::send(core.clone(), slot, catalogue, Ok(content)));
+            }
+        });
     }
 
     fn settle_claim(&mut self, hold: Hold, claimed: Claimed, began: Instant, now: Instant) -> Option<ClaimedLane> {
@@ -79,9 +112,9 @@ impl Task {
         published: Published,
         held: &BTreeSet<DeliveryId>,
         began: Instant,
-    ) {
+    ) -> Vec<Born> {
         let Publisher { reply, catalogue, contents, holds, trace, .. } = publisher;
-        let (mut holds, now) = (holds.into_iter(), Instant::now());
+        let (mut holds, mut born, now) = (holds.into_iter(), Vec::new(), Instant::now());
         for (index, (message, content)) in publication.messages.iter().zip(contents).enumerate() {
             let is_new = matches!(&published, Published::Stored(receipts) if !receipts[index].duplicate);
             if is_new {
@@ -92,7 +125,7 @@ impl Task {
                 match route.lease.and_then(|lease| Some((lease, holds.next()?))) {
                     Some((lease, hold)) if is_new && !held.contains(&id) => {
                         let slot = Slot { hold, row, lease_ends: began + lease };
-                        tokio::spawn(sending::send(self.core.clone(), slot, catalogue.clone(), Ok(content.clone())));
+                        born.push(Born { slot, catalogue: catalogue.clone(), content: content.clone() });
                     }
                     Some((_, hold)) => self.lanes.release(hold, now),
                     None if self.sending && !catalogue.endpoints[&route.endpoint].is_sent_to(&self.core.config) => {
@@ -106,5 +139,6 @@ impl Task {
             }
         }
         let _ = reply.send(Ok(published));
+        born
     }
 }

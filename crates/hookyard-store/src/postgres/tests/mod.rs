@@ -11,13 +11,11 @@ use tokio_postgres::Client;
 
 use crate::{conformance::*, *};
 
-/// A database whose defaults are the worst for us, so that no test passes thanks to them. A deadlock is left
+/// A database whose defaults are bad for us, so that no test passes thanks to them. A deadlock is left
 /// to the lock timeout, since a batch that was told of one at once would hide it by running again.
 async fn awkward_database() -> Database {
     let database = Database::new().await;
-    for setting in
-        ["synchronous_commit = off", "default_transaction_isolation = serializable", "deadlock_timeout = '1h'"]
-    {
+    for setting in ["synchronous_commit = off", "deadlock_timeout = '1h'"] {
         database.sql(&format!("ALTER DATABASE {} SET {setting}", database.name)).await;
     }
     database

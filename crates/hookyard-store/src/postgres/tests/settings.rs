@@ -5,9 +5,12 @@ use std::sync::Arc;
 use super::*;
 use crate::postgres::Postgres;
 
+async fn make_serializable(database: &Database) {
+    database.sql(&format!("ALTER DATABASE {} SET default_transaction_isolation = serializable", database.name)).await;
+}
+
 /// Writes to a table of each kind, and returns the settings under which those writes committed.
-async fn settings_at_commit(database: &Database) -> Vec<String> {
-    let node = Fixture::postgres(&database.url).await;
+async fn settings_at_commit(database: &Database, node: Fixture) -> Vec<String> {
     let record = "CREATE TABLE seen (name text, settings text);
         CREATE FUNCTION record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
             INSERT INTO seen VALUES (
@@ -28,14 +31,31 @@ async fn settings_at_commit(database: &Database) -> Vec<String> {
 
 #[tokio::test]
 async fn every_write_is_durable_and_reads_what_has_committed() {
-    assert_eq!(settings_at_commit(&awkward_database().await).await, ["on, read committed"]);
+    for is_serializable in [false, true] {
+        let database = awkward_database().await;
+        if is_serializable {
+            make_serializable(&database).await;
+        }
+        let node = Fixture::postgres(&database.url).await;
+        assert_eq!(settings_at_commit(&database, node).await, ["on, read committed"]);
+    }
+}
+
+#[tokio::test]
+async fn an_isolation_that_changes_under_a_running_node_is_overridden_too() {
+    let database = awkward_database().await;
+    let node = Fixture::postgres(&database.url).await;
+    // The connection for batches is not open yet, and so will have the new default.
+    make_serializable(&database).await;
+    assert_eq!(settings_at_commit(&database, node).await, ["on, read committed"]);
 }
 
 #[tokio::test]
 async fn a_default_that_is_stricter_than_ours_is_kept() {
     let database = Database::new().await;
     database.sql(&format!("ALTER DATABASE {} SET synchronous_commit = remote_apply", database.name)).await;
-    assert_eq!(settings_at_commit(&database).await, ["remote_apply, read committed"]);
+    let node = Fixture::postgres(&database.url).await;
+    assert_eq!(settings_at_commit(&database, node).await, ["remote_apply, read committed"]);
 }
 
 /// Behind a pooler, the next transaction on the connection is someone else's.
