@@ -87,6 +87,13 @@ pub(crate) fn select(finished: bool) -> String {
 /// Keeps the rows of deleted tenants, which wait to be purged, out of a list that spans tenants.
 const LIVING: &str = " AND tenant NOT IN (SELECT id FROM hookyard.tenants WHERE key IS NULL)";
 
+const ROWS_PER_ROUND: usize = 500;
+/// Sifting one round costs about as much as asking this many endpoints for their deliveries.
+pub(crate) const ENDPOINTS_PER_ROUND: usize = 32;
+
+const ATTEMPT: &str =
+    "id, number, outcome, late, started_at, duration_ms, worker, actor, http_status, error, request_sent";
+
 const NEWEST_FIRST: &str = "ORDER BY message DESC, ordinal DESC";
 
 /// The newest deliveries that meet `conditions`: a merge of one index range for each status.
@@ -141,10 +148,20 @@ impl Store {
         filter: &DeliveryFilter,
         paging: Paging<DeliveryId>,
     ) -> Result<Page<DeliveryRecord>> {
-        let scopes = match &filter.endpoint {
-            None => vec![(tenant, None)],
-            Some(key) => self.endpoints_ever_named(tenant, key).await?,
-        };
+        let whole = vec![(tenant, None)];
+        let Some(key) = &filter.endpoint else { return self.deliveries_among(whole, filter, paging).await };
+        let scopes = self.endpoints_ever_named(tenant, key).await?;
+        // Where many endpoints share the key, sifting the whole list usually fills the page sooner than asking each.
+        // Their deliveries may be rare, so it is given up once it has cost as much.
+        let (mut found, mut round) = (Vec::new(), Paging { limit: ROWS_PER_ROUND, ..paging });
+        for _ in 0..scopes.len() / ENDPOINTS_PER_ROUND {
+            let Page { data, next } = self.deliveries_among(whole.clone(), filter, round).await?;
+            round.cursor = data.last().map(|last| last.row.id);
+            found.extend(data.into_iter().filter(|record| record.endpoint_key == *key));
+            if next.is_none() || found.len() > paging.limit {
+                return Ok(Page::cut(found, paging.limit, |record| record.row.id));
+            }
+        }
         self.deliveries_among(scopes, filter, paging).await
     }
 
@@ -213,17 +230,41 @@ impl Store {
         paging: Paging<AttemptId>,
     ) -> Result<Page<SealedAttempt>> {
         let query = sql!(
-            "SELECT id, number, outcome, late, started_at, duration_ms, worker, actor, http_status, error,
-                    request_sent, sealed_response
-             FROM hookyard.attempts WHERE message = $1 AND tenant = $2 AND ordinal = $3 AND id < $4
-             ORDER BY id DESC LIMIT $5",
+            format!(
+                "SELECT {ATTEMPT}, sealed_response FROM hookyard.attempts
+                 WHERE message = $1 AND tenant = $2 AND ordinal = $3 AND id < $4 ORDER BY id DESC LIMIT $5"
+            ),
             delivery.message(),
             tenant,
             delivery.ordinal(),
             paging.cursor.unwrap_or(AttemptId(uuid::Uuid::max())),
             paging.limit + 1
         );
-        Ok(Page::cut(self.all(query, read_attempt).await?, paging.limit, |sealed| sealed.attempt.id))
+        Ok(Page::cut(self.all(query, read_sealed).await?, paging.limit, |sealed| sealed.attempt.id))
+    }
+
+    /// The history of all of a message's deliveries, newest first and without responses.
+    pub async fn attempts_of(&self, tenant: TenantId, message: MessageId) -> Result<Vec<(DeliveryId, Attempt)>> {
+        let sql = format!(
+            "SELECT ordinal, {ATTEMPT} FROM hookyard.attempts WHERE message = $1 AND tenant = $2 ORDER BY id DESC"
+        );
+        self.all(sql!(sql, message, tenant), |row| Ok((message.delivery(row.take()?), read_attempt(row)?))).await
+    }
+
+    /// Those of `wanted` that exist, in no order. There must be at least one.
+    pub async fn attempts_by_id(
+        &self,
+        tenant: TenantId,
+        wanted: &[(DeliveryId, AttemptId)],
+    ) -> Result<Vec<(DeliveryId, SealedAttempt)>> {
+        let mut query = sql!("", tenant);
+        let keys = wanted.iter().map(|&(of, id)| [of.message().into(), of.ordinal().into(), id.into()]);
+        query.sql = format!(
+            "SELECT message, ordinal, {ATTEMPT}, sealed_response FROM (VALUES {}) AS wanted CROSS JOIN hookyard.attempts
+             WHERE message = wanted.column1 AND tenant = $1 AND ordinal = wanted.column2 AND id = wanted.column3",
+            query.bind_rows(keys)
+        );
+        self.all(query, |row| Ok((row.take::<MessageId>()?.delivery(row.take()?), read_sealed(row)?))).await
     }
 }
 
@@ -244,8 +285,8 @@ pub(crate) fn page_query(
     Statement { sql: newest(statuses, &conditions, paging.limit + 1), ..query }
 }
 
-fn read_attempt(row: &mut Row) -> Result<SealedAttempt> {
-    let attempt = Attempt {
+fn read_attempt(row: &mut Row) -> Result<Attempt> {
+    Ok(Attempt {
         id: row.take()?,
         number: row.take()?,
         outcome: row.take()?,
@@ -258,6 +299,9 @@ fn read_attempt(row: &mut Row) -> Result<SealedAttempt> {
         error: row.take()?,
         request_sent: row.take()?,
         response: None,
-    };
-    Ok(SealedAttempt { attempt, sealed_response: row.take()? })
+    })
+}
+
+fn read_sealed(row: &mut Row) -> Result<SealedAttempt> {
+    Ok(SealedAttempt { attempt: read_attempt(row)?, sealed_response: row.take()? })
 }

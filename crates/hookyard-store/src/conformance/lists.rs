@@ -2,7 +2,11 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::*;
 
-on_every_backend!(every_filter_pages_through_exactly_what_matches, a_long_search_returns_a_cursor_to_go_on_from);
+on_every_backend!(
+    every_filter_pages_through_exactly_what_matches,
+    a_long_search_returns_a_cursor_to_go_on_from,
+    a_key_that_many_endpoints_share_has_full_pages_however_rare_its_deliveries
+);
 
 struct Known {
     id: MessageId,
@@ -125,4 +129,30 @@ async fn a_long_search_returns_a_cursor_to_go_on_from(f: Fixture) {
     let page = async |paging| f.store.messages(f.lane.tenant, &filter, paging).await.unwrap();
     std::assert_matches!(page(first(7)).await, Page { data, next: Some(_) } if data.is_empty());
     assert_eq!(walk(&f, page).await.iter().map(|message| message.id).collect::<Vec<_>>(), [rare]);
+}
+
+async fn a_key_that_many_endpoints_share_has_full_pages_however_rare_its_deliveries(f: Fixture) {
+    let other = f.endpoint("acme", "other", EndpointStatus::Active).await;
+    let mut expected = Vec::new();
+    // Enough for two rounds of sifting. One gap takes the second, and the other outlasts both.
+    for number in 0..2 * crate::deliveries::ENDPOINTS_PER_ROUND {
+        let tenant = format!("tenant-{number}");
+        let lane = f.endpoint(&tenant, "shared", EndpointStatus::Active).await;
+        let row = message(&[lane], None);
+        expected.push(row.id.delivery(0));
+        f.commit(Batch { publications: vec![f.publication(&tenant, vec![row]).await], ..Batch::default() }).await;
+        let gap = match number {
+            20 => 1100,
+            40 => 600,
+            _ => 1,
+        };
+        f.publish((0..gap).map(|_| message(&[other], None)).collect()).await;
+    }
+    let filter = DeliveryFilter { endpoint: Some("shared".into()), ..Default::default() };
+    let page = async |paging: Paging<DeliveryId>| {
+        let page = f.store.deliveries(None, &filter, paging).await.unwrap();
+        assert!(page.data.len() == paging.limit || page.next.is_none());
+        page
+    };
+    assert!(walk(&f, page).await.iter().map(|record| record.row.id).eq(expected.into_iter().rev()));
 }
