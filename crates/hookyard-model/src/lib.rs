@@ -87,7 +87,7 @@ pub use invalid::{Invalid, check_alias, check_key, check_note, check_word};
 pub use job::{BulkReplay, Cleanup, Job, JobKind, JobProgress, JobStatus, JobTask, Purge, ReplayKind};
 pub use label::{Label, Metadata};
 pub use message::{MessageDetails, NewMessage, Receipt, Topic};
-pub use message_view::{Message, MessageStatus, Repeats, SetAside};
+pub use message_view::{Message, MessageBrief, MessageStatus, Repeats, SetAside};
 pub use nextpdf::nextpdf_envelope;
 pub use order::{BlockedKey, Link, Order, Release, SUPERSEDED, Version, chain_of};
 pub use page::{DeliveryFilter, MessageFilter, Origin, Page, Paging};

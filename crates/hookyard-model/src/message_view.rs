@@ -119,6 +119,27 @@ pub struct Message {
     pub deliveries: Option<Vec<Delivery>>,
 }
 
+/// A message without what depends on its deliveries.
+#[derive(Debug, Clone)]
+pub struct MessageBrief {
+    /// Sorts by when it was accepted.
+    pub id: MessageId,
+    /// `None` where a received message has none.
+    pub event_type: Option<String>,
+    /// The payload's length in bytes.
+    pub size: u32,
+    /// The optional facts about it.
+    pub details: MessageDetails,
+    /// Empty unless it was read with its payload.
+    pub payload: ShownPayload,
+}
+
+impl From<Message> for MessageBrief {
+    fn from(Message { id, event_type, size, details, payload, .. }: Message) -> Self {
+        Self { id, event_type, size, details, payload }
+    }
+}
+
 /// A request to set a message aside for good.
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

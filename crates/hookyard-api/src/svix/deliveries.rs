@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{
     endpoints::{EndpointOut, place},
     in_app::InApp,
-    messages::MessageOut,
+    messages::{MessageOut, add_payloads},
     paging::{List, Sieve, Window},
     params::{Params, bad_parameter},
     selection::Selection,
@@ -97,19 +97,23 @@ pub(super) async fn of_endpoint(app: InApp, mut params: Params) -> Result<Json<L
     };
     let mut sieve = Sieve::new(window.limit);
     let paging = Paging { limit: sieve.candidates(selection.is_narrow() || wanted.is_some()), cursor: window.cursor };
-    let page = app.caller.deliveries(Some(&app.tenant), &filter, paging).await?;
-    for delivery in page.data.iter().filter(|delivery| statuses.contains(&delivery.status)) {
-        if !sieve.has_room() {
-            break;
-        }
-        sieve.pass(delivery.id);
-        if selection.admits_delivery(&app, delivery).await? {
-            let message = app.message_by_id(delivery.message_id, selection.with_content).await?;
+    let mut page = app.caller.deliveries(Some(&app.tenant), &filter, paging).await?;
+    page.data.retain(|delivery| statuses.contains(&delivery.status));
+    'page: for some in page.data.chunks(Selection::AT_ONCE) {
+        for (delivery, message) in selection.sift_with_messages(&app, some).await? {
+            if !sieve.has_room() {
+                break 'page;
+            }
             let weight = selection.weight(&message);
+            sieve.pass(delivery.id);
             sieve.keep(Standing::new(MessageOut::of(message, selection.with_content), delivery, expanded), weight);
         }
     }
-    Ok(sieve.finish(page.next))
+    let mut list = sieve.finish(page.next);
+    if selection.with_content {
+        add_payloads(&app, list.data.iter_mut().map(|standing| &mut standing.subject).collect()).await?;
+    }
+    Ok(list)
 }
 
 pub(super) async fn stats(app: InApp, mut params: Params) -> Result<Json<Value>> {

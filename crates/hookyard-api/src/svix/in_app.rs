@@ -1,10 +1,10 @@
 //! What a request names in its path.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use hookyard_engine::Caller;
-use hookyard_model::{Endpoint, Message, MessageId, Paging};
+use hookyard_model::{Endpoint, Message, MessageBrief, MessageId, Paging};
 
 use super::errors::not_found;
 use crate::{
@@ -64,17 +64,26 @@ impl InApp {
         self.endpoint_named(self.in_path("endpoint")).await
     }
 
-    /// The message in the path, named by its id or its `eventId`, with its deliveries.
-    pub(super) async fn message(&self, with_content: bool) -> Result<Message> {
+    /// The message in the path is named by its id or its `eventId`.
+    pub(super) async fn message_id(&self) -> Result<MessageId> {
         let name = self.in_path("message");
-        let id = match name.parse() {
-            Ok(id) => id,
-            Err(_) => self.caller.keyed_message(&self.tenant, name).await?,
-        };
-        self.message_by_id(id, with_content).await
+        match name.parse() {
+            Ok(id) => Ok(id),
+            Err(_) => Ok(self.caller.keyed_message(&self.tenant, name).await?),
+        }
     }
 
-    pub(super) async fn message_by_id(&self, id: MessageId, with_content: bool) -> Result<Message> {
+    /// The message in the path, with its deliveries.
+    pub(super) async fn message(&self, with_content: bool) -> Result<Message> {
+        let id = self.message_id().await?;
         Ok(self.caller.clone().with_payloads(with_content).message(&self.tenant, id).await?)
+    }
+
+    pub(super) async fn messages_by_id(
+        &self,
+        ids: &[MessageId],
+        with_content: bool,
+    ) -> Result<BTreeMap<MessageId, MessageBrief>> {
+        Ok(self.caller.clone().with_payloads(with_content).messages_by_id(&self.tenant, ids).await?)
     }
 }

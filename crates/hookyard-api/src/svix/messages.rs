@@ -1,7 +1,7 @@
 //! Reading messages.
 
 use axum::{Json, http::StatusCode};
-use hookyard_model::{Message, MessageFilter, MessageId, NewMessage, Paging, Payload, Timestamp};
+use hookyard_model::{MessageBrief, MessageFilter, MessageId, NewMessage, Paging, Payload, Timestamp};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -26,6 +26,10 @@ impl Content {
     fn of(payload: Option<Payload>) -> Self {
         payload.map_or(Self::StandIn(json!({})), Self::Payload)
     }
+
+    fn expired() -> Self {
+        Self::StandIn(json!({"expired": true}))
+    }
 }
 
 #[derive(Serialize)]
@@ -42,16 +46,16 @@ pub(super) struct MessageOut {
 }
 
 impl MessageOut {
-    pub(super) fn of(message: Message, with_content: bool) -> Self {
+    pub(super) fn of(message: MessageBrief, with_content: bool) -> Self {
         Self {
             id: message.id,
             event_id: message.details.idempotency_key,
             event_type: message.event_type.unwrap_or_default(),
             channels: listed(message.details.channels),
-            timestamp: message.created_at,
+            timestamp: message.id.time(),
             deliver_at: message.details.deliver_at,
             payload: match message.details.erased_at {
-                Some(_) if with_content => Content::StandIn(json!({"expired": true})),
+                Some(_) if with_content => Content::expired(),
                 _ => Content::of(message.payload.payload),
             },
         }
@@ -68,6 +72,19 @@ impl MessageOut {
     }
 }
 
+/// Reads the payloads once the page is settled, so that the audit log has just those that are shown.
+pub(super) async fn add_payloads(app: &InApp, page: Vec<&mut MessageOut>) -> Result<()> {
+    let ids: Vec<_> = page.iter().map(|out| out.id).collect();
+    let messages = app.messages_by_id(&ids, true).await?;
+    for out in page {
+        match messages.get(&out.id) {
+            Some(message) => *out = MessageOut::of(message.clone(), true),
+            None => out.payload = Content::expired(),
+        }
+    }
+    Ok(())
+}
+
 pub(super) async fn list(app: InApp, mut params: Params) -> Result<Json<List<MessageOut>>> {
     let window = Window::newest_first(&mut params)?;
     let selection = Selection::read(&mut params)?;
@@ -81,24 +98,25 @@ pub(super) async fn list(app: InApp, mut params: Params) -> Result<Json<List<Mes
     let mut sieve = Sieve::new(window.limit);
     let paging = Paging { limit: sieve.candidates(selection.is_narrow()), cursor: window.cursor };
     let page = app.caller.messages(&app.tenant, &filter, paging).await?;
-    for mut message in page.data.into_iter().filter(|message| selection.admits(message)) {
+    for message in page.data.into_iter().map(MessageBrief::from).filter(|message| selection.admits(message)) {
         if !sieve.has_room() {
             break;
-        }
-        if selection.with_content {
-            message = app.message_by_id(message.id, true).await?;
         }
         let weight = selection.weight(&message);
         sieve.pass(message.id);
         sieve.keep(MessageOut::of(message, selection.with_content), weight);
     }
-    Ok(sieve.finish(page.next))
+    let mut list = sieve.finish(page.next);
+    if selection.with_content {
+        add_payloads(&app, list.data.iter_mut().collect()).await?;
+    }
+    Ok(list)
 }
 
 pub(super) async fn read(app: InApp, mut params: Params) -> Result<Json<MessageOut>> {
     let with_content = params.flag("with_content", true)?;
     params.finish()?;
-    Ok(Json(MessageOut::of(app.message(with_content).await?, with_content)))
+    Ok(Json(MessageOut::of(app.message(with_content).await?.into(), with_content)))
 }
 
 pub(super) async fn expunge(app: InApp) -> Result<StatusCode> {

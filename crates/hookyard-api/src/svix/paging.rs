@@ -13,7 +13,7 @@ const MOST_ITEMS: usize = 250;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct List<T> {
-    data: Vec<T>,
+    pub(super) data: Vec<T>,
     iterator: Option<String>,
     prev_iterator: Option<String>,
     done: bool,
@@ -60,17 +60,11 @@ impl<C: FromStr + ToString + Ord> Window<C> {
         if window.is_previous { Err(bad_parameter("iterator", "cannot go back in this list")) } else { Ok(window) }
     }
 
-    /// Keeps the page and one item more, in the order that they are looked for.
-    pub(super) fn narrow<T>(&self, items: &mut Vec<(C, T)>) {
+    /// Cuts the page out of items that include it, and one more if there are any.
+    pub(super) fn cut<T>(&self, mut items: Vec<(C, T)>) -> Json<List<T>> {
         let is_beyond = |place: &C, cursor: &C| if self.rising { place > cursor } else { place < cursor };
         items.retain(|(place, _)| self.cursor.as_ref().is_none_or(|cursor| is_beyond(place, cursor)));
         items.sort_by(|(a, _), (b, _)| if self.rising { a.cmp(b) } else { b.cmp(a) });
-        items.truncate(self.limit + 1);
-    }
-
-    /// Cuts the page out of items that include it, and one more if there are any.
-    pub(super) fn cut<T>(&self, mut items: Vec<(C, T)>) -> Json<List<T>> {
-        self.narrow(&mut items);
         let done = items.len() <= self.limit;
         items.truncate(self.limit);
         if self.is_previous {
@@ -94,7 +88,7 @@ pub(super) struct Sieve<T> {
 
 impl<T> Sieve<T> {
     const MOST_CANDIDATES: usize = 1000;
-    /// Of payloads and responses.
+    /// Of payloads.
     const MOST_BYTES: usize = 8 << 20;
 
     pub(super) fn new(limit: usize) -> Self {

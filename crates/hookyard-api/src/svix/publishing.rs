@@ -135,7 +135,7 @@ async fn first_answer(
     if !caller.has(Scope::Read) {
         return Ok(echo);
     }
-    Ok(MessageOut::of(caller.clone().with_payloads(with_content).message(&tenant, id).await?, with_content))
+    Ok(MessageOut::of(caller.clone().with_payloads(with_content).message(&tenant, id).await?.into(), with_content))
 }
 
 #[derive(Deserialize)]

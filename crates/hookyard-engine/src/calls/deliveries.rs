@@ -1,19 +1,19 @@
-//! Reading deliveries and their attempts.
+//! Reading deliveries.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use hookyard_model::{
-    Attempt, AttemptId, Delivery, DeliveryFilter, DeliveryId, DeliveryStatus, MessageId, Page, Paging, RequestOutline,
-    Scope, ShownPayload, Timestamp, check_key,
+    Delivery, DeliveryFilter, DeliveryId, DeliveryStatus, MessageId, Page, Paging, RequestOutline, Scope, ShownPayload,
+    Timestamp, check_key,
 };
-use hookyard_store::{DeliveryRecord, SealedAttempt};
+use hookyard_store::DeliveryRecord;
 
 use super::{
     Caller,
     messages::{show, unseal},
 };
-use crate::{Error, Result, budget::fitting, catalogue::Catalogue, seal::Place, sending::outline};
+use crate::{Error, Result, budget::fitting, catalogue::Catalogue, sending::outline};
 
 /// The payload bytes of one page, unless its first delivery alone is larger.
 const PAGE_BYTES: usize = 8 << 20;
@@ -66,7 +66,7 @@ impl Caller {
             let range = format!("{} of the messages from this one to {last}", wanted.len());
             entries.push(self.entry("payload.export", Some(key), first).with_detail(range));
         }
-        self.core.store.audit(&entries).await?;
+        self.audit_all(&entries).await?;
         Ok(payloads)
     }
 
@@ -120,31 +120,5 @@ impl Caller {
     pub(super) async fn record(&self, catalogue: &Catalogue, id: DeliveryId) -> Result<DeliveryRecord> {
         let record = self.core.store.delivery(catalogue.tenant.id, id).await?;
         record.filter(|record| self.sees_delivery(catalogue, record)).ok_or_else(|| Error::not_found("delivery", id))
-    }
-
-    /// Lists a delivery's history, newest first, with the bodies of the answers.
-    pub async fn attempts(
-        &self,
-        tenant: &str,
-        delivery: DeliveryId,
-        paging: Paging<AttemptId>,
-    ) -> Result<Page<Attempt>> {
-        let catalogue = self.catalogue_in_portal(Scope::Read, tenant).await?;
-        let paging = paging.checked()?;
-        self.record(&catalogue, delivery).await?;
-        let page = self.core.store.attempts(catalogue.tenant.id, delivery, paging).await?;
-        if !self.gets_payloads() {
-            return page.try_map(|sealed| Ok(self.narrow_attempt(sealed.attempt)));
-        }
-        if page.data.iter().any(|sealed| sealed.sealed_response.is_some()) {
-            self.audit(self.entry("response.read", Some(tenant), delivery)).await?;
-        }
-        page.try_map(|SealedAttempt { attempt, sealed_response }| {
-            let body = sealed_response
-                .map(|sealed| catalogue.sealer.open(Place::Response(attempt.id), &sealed))
-                .transpose()?;
-            let response = attempt.http_status.map(|_| String::from_utf8_lossy_owned(body.unwrap_or_default()));
-            Ok(self.narrow_attempt(Attempt { response, ..attempt }))
-        })
     }
 }

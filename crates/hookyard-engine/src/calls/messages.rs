@@ -1,9 +1,11 @@
 //! Reading messages and their payloads.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
-use hookyard_model::{Delivery, Message, MessageFilter, MessageId, Page, Paging, Scope, ShownPayload, publication_key};
+use hookyard_model::{
+    Delivery, Message, MessageBrief, MessageFilter, MessageId, Page, Paging, Scope, ShownPayload, publication_key,
+};
 use hookyard_store::{DeliveryRecord, SealedMessage};
 use http::{
     HeaderMap, HeaderValue,
@@ -51,6 +53,28 @@ impl Caller {
         })
     }
 
+    /// Those of a page of messages that exist, with their payloads. All of those are in memory at once, so choose
+    /// the page by their sizes.
+    pub async fn messages_by_id(&self, tenant: &str, ids: &[MessageId]) -> Result<BTreeMap<MessageId, MessageBrief>> {
+        let catalogue = self.catalogue_in_portal(Scope::Read, tenant).await?;
+        let (store, owner) = (&self.core.store, catalogue.tenant.id);
+        let mut seen = BTreeMap::new();
+        if ids.is_empty() {
+            return Ok(seen);
+        }
+        for message in store.summaries(owner, ids).await? {
+            seen.extend(self.narrow_brief(&catalogue, message).await?.map(|brief| (brief.id, brief)));
+        }
+        if self.gets_payloads() && !seen.is_empty() {
+            let wanted: Vec<_> = seen.keys().map(|&id| (owner, id)).collect();
+            for (id, content) in self.read_contents(catalogue, store.contents(&wanted).await?).await? {
+                let payload = show(&content).await;
+                seen.entry(id).and_modify(|brief| brief.payload = payload);
+            }
+        }
+        Ok(seen)
+    }
+
     /// The id of the message that was published with this idempotency key, and named no endpoint.
     pub async fn keyed_message(&self, tenant: &str, idempotency_key: &str) -> Result<MessageId> {
         let owner = self.catalogue(Scope::Read, tenant).await?.tenant.id;
@@ -93,13 +117,27 @@ impl Caller {
 
     /// `None` if it was erased.
     async fn content(&self, catalogue: Arc<Catalogue>, id: MessageId) -> Result<Option<Content>> {
-        let stored = self.core.store.contents(&[(catalogue.tenant.id, id)]).await?.pop();
-        let sealed = stored.ok_or_else(|| Error::not_found("message", id))?;
-        if sealed.details.erased_at.is_some() {
-            return Ok(None);
+        let stored = self.core.store.contents(&[(catalogue.tenant.id, id)]).await?;
+        if stored.is_empty() {
+            return Err(Error::not_found("message", id));
         }
-        self.audit(self.entry("payload.read", Some(&catalogue.tenant.key), id)).await?;
-        unseal(catalogue, sealed).await.map(Some)
+        Ok(self.read_contents(catalogue, stored).await?.pop().map(|(_, content)| content))
+    }
+
+    /// Unseals those that were not erased. The audit log gets an entry for each.
+    async fn read_contents(
+        &self,
+        catalogue: Arc<Catalogue>,
+        mut stored: Vec<SealedMessage>,
+    ) -> Result<Vec<(MessageId, Content)>> {
+        stored.retain(|sealed| sealed.details.erased_at.is_none());
+        let entry = |sealed: &SealedMessage| self.entry("payload.read", Some(&catalogue.tenant.key), sealed.id);
+        self.audit_all(&stored.iter().map(entry).collect::<Vec<_>>()).await?;
+        let mut contents = Vec::new();
+        for sealed in stored {
+            contents.push((sealed.id, unseal(catalogue.clone(), sealed).await?));
+        }
+        Ok(contents)
     }
 
     /// `None` if it was erased, or this caller gets no payloads.

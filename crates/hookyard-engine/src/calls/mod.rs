@@ -5,6 +5,7 @@
 
 mod aliases;
 mod apply;
+mod attempts;
 mod blocked_keys;
 mod deliveries;
 mod endpoint_checks;
@@ -137,7 +138,15 @@ impl Caller {
 
     /// For what commits in no edit. The entry goes first, so that nothing is done or shown unrecorded.
     async fn audit(&self, entry: AuditEntry) -> Result<()> {
-        Ok(self.core.store.audit(&[entry]).await?)
+        self.audit_all(&[entry]).await
+    }
+
+    /// The same for any number, in one commit.
+    async fn audit_all(&self, entries: &[AuditEntry]) -> Result<()> {
+        if !entries.is_empty() {
+            self.core.store.audit(entries).await?;
+        }
+        Ok(())
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hookyard_model::{
-    Attempt, DeliveryFilter, DeliveryId, DeliveryStatus, Message, MessageFilter, MessageId, MessageStatus, Origin,
-    Page, Paging, PortalLink, Scope,
+    Attempt, DeliveryFilter, DeliveryId, DeliveryStatus, Message, MessageBrief, MessageFilter, MessageId,
+    MessageStatus, Origin, Page, Paging, PortalLink, Scope,
 };
 use hookyard_store::{DeliveryRecord, Lane};
 
@@ -71,6 +71,16 @@ impl Caller {
         }
         (message.status, message.delivery_count) = (status_of(&records), records.len() as u32);
         Some((message, records))
+    }
+
+    /// A brief has no status, so the deliveries matter only where they say whom the message was addressed to.
+    pub(super) async fn narrow_brief(&self, catalogue: &Catalogue, message: Message) -> Result<Option<MessageBrief>> {
+        let records = if self.is_customer() && message.details.endpoint.is_some() {
+            self.core.store.deliveries_of(catalogue.tenant.id, message.id).await?
+        } else {
+            Vec::new()
+        };
+        Ok(self.narrow(catalogue, message, records).map(|(message, _)| message.into()))
     }
 
     pub(super) fn narrow_attempt(&self, attempt: Attempt) -> Attempt {

@@ -1,6 +1,7 @@
 //! Svix's API at `/api/v1`, and the import from it.
 
 mod adapter;
+mod history;
 mod import;
 
 use std::time::Duration;
