@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use hookyard_model::EventType;
 use serde_json::{Map, Value};
 
 pub(crate) enum Kind {
@@ -30,13 +29,6 @@ pub(crate) enum Kind {
 impl Kind {
     pub(crate) fn choice(choices: &[(&str, &str)]) -> Self {
         Self::Choice(choices.iter().map(|&(value, label)| (value.into(), label.into())).collect())
-    }
-
-    pub(crate) fn types(catalogue: Vec<EventType>) -> Self {
-        let mut boxes: Vec<_> =
-            catalogue.into_iter().map(|known| (known.name, known.description.unwrap_or_default())).collect();
-        boxes.sort();
-        Self::Ticks { boxes, takes_others: true }
     }
 
     pub(super) fn text_of(&self, value: &Value) -> String {

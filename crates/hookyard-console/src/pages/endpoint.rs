@@ -2,8 +2,7 @@
 
 use hookyard_engine::Result;
 use hookyard_model::{
-    BlockedKey, DeliveryFilter, Endpoint, EndpointStatus, EventType, Paging, Payload, RevealedSecret, Rotation, Trial,
-    TrialResult,
+    BlockedKey, DeliveryFilter, Endpoint, EndpointStatus, Paging, Payload, RevealedSecret, Rotation, Trial, TrialResult,
 };
 use maud::{Html, html};
 
@@ -58,7 +57,7 @@ async fn page(visit: &Visit, shown: Shown) -> Answer {
         caller.endpoint_without_headers(tenant, key),
         caller.deliveries(Some(tenant), &own, few),
         caller.blocked_keys(tenant, key, few),
-        event_types::all(visit),
+        event_types::offered(visit, |known| Some(known.name.clone())),
     )?;
     let content = html! {
         @if let Some(reason) = &endpoint.disabled_reason {
@@ -135,11 +134,11 @@ fn secret(visit: &Visit, revealed: Option<RevealedSecret>) -> Html {
     card("Signing secret", content)
 }
 
-fn test(visit: &Visit, types: &[EventType], result: Option<TrialResult>) -> Html {
+fn test(visit: &Visit, types: &[String], result: Option<TrialResult>) -> Html {
     let choice = html! { @if !types.is_empty() { select name="type" aria-label="Event type" {
         option value="" { "A plain test" }
-        @for known in types {
-            option value=(known.name) selected[visit.form.get("type") == Some(&known.name)] { (known.name) }
+        @for name in types {
+            option value=(name) selected[visit.form.get("type") == Some(name)] { (name) }
         }
     } } };
     let content = html! {

@@ -75,7 +75,10 @@ async fn form(visit: &Visit) -> Result<Form> {
         about.push(field("metadata", "Metadata", Kind::Json).hint("Any JSON object. The portal's token can read it."));
     }
     let hint = "With none it takes all. Put commas between those that you type.";
-    fields.push(field("event_types", "Event types", Kind::types(event_types::all(visit).await?)).hint(hint));
+    let boxes =
+        event_types::offered(visit, |known| Some((known.name.clone(), known.description.clone().unwrap_or_default())));
+    let types = Kind::Ticks { boxes: boxes.await?, takes_others: true };
+    fields.push(field("event_types", "Event types", types).hint(hint));
     let more = vec![
         ("Filter, pace and retries", delivery_fields()),
         ("Headers, signature and certificates", security_fields()),

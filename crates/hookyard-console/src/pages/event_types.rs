@@ -1,5 +1,5 @@
 use hookyard_engine::Result;
-use hookyard_model::{EventType, Paging};
+use hookyard_model::{self as model, EventType};
 use maud::{Html, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
@@ -16,23 +16,26 @@ fn path(name: &str) -> String {
     format!("event-types/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }
 
-/// The whole catalogue, by name.
-pub(super) async fn all(visit: &Visit) -> Result<Vec<EventType>> {
-    let (mut types, mut cursor) = (Vec::new(), None);
-    loop {
-        let page = visit.caller.event_types(Paging::parse(Some(1000), cursor.as_deref())?).await?;
-        types.extend(page.data);
-        cursor = page.next;
-        if cursor.is_none() {
-            break;
-        }
-    }
-    if visit.caller.is_customer() {
-        // Svix's API archives a type in place of deleting it.
-        types.retain(|known| known.metadata.get("archived") != Some(&json!(true)));
-    }
-    types.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(types)
+const PAGE: usize = 50;
+
+/// What `pick` takes from each type that the visitor is offered, by name.
+pub(super) async fn offered<T>(visit: &Visit, mut pick: impl FnMut(&EventType) -> Option<T>) -> Result<Vec<T>> {
+    // Svix's API archives a type in place of deleting it.
+    let is_hidden =
+        |known: &EventType| visit.caller.is_customer() && known.metadata.get("archived") == Some(&json!(true));
+    visit.caller.pick_event_types(|known| if is_hidden(known) { None } else { pick(known) }).await
+}
+
+/// The types whose names come after the cursor.
+async fn page(visit: &Visit) -> Result<model::Page<EventType>> {
+    let cursor = visit.place.query.get("cursor");
+    let mut taken = 0;
+    let next_few = |known: &EventType| {
+        let is_wanted = taken <= PAGE && cursor.is_none_or(|cursor| known.name.as_str() > cursor);
+        taken += usize::from(is_wanted);
+        is_wanted.then(|| known.clone())
+    };
+    Ok(model::Page::cut(offered(visit, next_few).await?, PAGE, |last| last.name.clone()))
 }
 
 fn describe(known: &EventType, may_edit: bool) -> Html {
@@ -48,7 +51,7 @@ fn describe(known: &EventType, may_edit: bool) -> Html {
 }
 
 pub(super) async fn list(visit: Visit) -> Answer {
-    let types = all(&visit).await?;
+    let model::Page { data: types, next } = page(&visit).await?;
     let may_edit = visit.may_manage() && visit.caller.own_tenant().is_none();
     let content = html! {
         @for known in &types { (describe(known, may_edit)) }
@@ -56,6 +59,7 @@ pub(super) async fn list(visit: Visit) -> Answer {
             "No event type is described yet."
             @if may_edit { " Describe yours, so that customers can choose among them and payloads are checked." }
         } }
+        (visit.pager_by_name(next.as_deref()))
     };
     let add = html! { @if may_edit { a.button.primary href="new-event-type" { "Add an event type" } } };
     Page::new("event-types", "Event types").actions(add).show(&visit, content)

@@ -80,9 +80,17 @@ impl<'a> Filter<'a> {
 
 impl Visit {
     pub(crate) fn pager(&self, next: Option<&str>) -> Html {
+        self.labelled_pager(next, "← Newest", "Older →")
+    }
+
+    pub(crate) fn pager_by_name(&self, next: Option<&str>) -> Html {
+        self.labelled_pager(next, "← First", "Next →")
+    }
+
+    fn labelled_pager(&self, next: Option<&str>, back: &str, on: &str) -> Html {
         html! { nav.pager aria-label="Pages" {
-            @if self.place.query.get("cursor").is_some() { a.button href=(self.place.with(&[])) { "← Newest" } }
-            @if let Some(next) = next { a.button href=(self.place.with(&[("cursor", next)])) { "Older →" } }
+            @if self.place.query.get("cursor").is_some() { a.button href=(self.place.with(&[])) { (back) } }
+            @if let Some(next) = next { a.button href=(self.place.with(&[("cursor", next)])) { (on) } }
         } }
     }
 

@@ -26,6 +26,13 @@ impl Caller {
         Page::cut(older, paging.limit, |known| known.id).try_map(|known| Ok(known.definition.clone()))
     }
 
+    /// What `pick` takes from each event type, in the order of their names. It spares copying every schema.
+    pub async fn pick_event_types<T>(&self, pick: impl FnMut(&EventType) -> Option<T>) -> Result<Vec<T>> {
+        self.actor.may_in_portal(Scope::Read, None)?;
+        let types = self.core.catalogues.event_types.fresh().await?;
+        Ok(types.by_name.values().map(|known| &known.definition).filter_map(pick).collect())
+    }
+
     /// An event type with its schema and examples.
     pub async fn event_type(&self, name: &str) -> Result<EventType> {
         self.actor.may_in_portal(Scope::Read, None)?;

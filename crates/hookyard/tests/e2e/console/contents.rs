@@ -73,6 +73,21 @@ async fn each_form_makes_its_thing_and_refuses_to_replace_one() {
 }
 
 #[tokio::test]
+async fn event_types_are_paged_by_name_and_a_form_offers_them_all() {
+    let server = Install::new().await.start().await;
+    let names: Vec<_> = (10..62).map(|number| format!("kind.{number}")).collect();
+    for name in names.iter().rev() {
+        server.put(&format!("/v1/event-types/{name}"), json!({})).await.ok();
+    }
+    let operator = Visitor::operator(&server).await;
+    let shown = |page: &str| names.iter().filter(|name| page.contains(*name)).cloned().collect::<Vec<_>>();
+    let (first, second) = (operator.page("event-types").await, "event-types?cursor=kind.59");
+    assert!(shown(&first) == names[..50] && first.contains(second));
+    assert_eq!(shown(&operator.page(second).await.replace(second, "")), names[50..]);
+    assert_eq!(shown(&operator.page("tenants/default/new-endpoint").await), names);
+}
+
+#[tokio::test]
 async fn a_ticked_event_type_stays_whole_and_typed_ones_are_parted_at_commas() {
     let server = Install::new().await.start().await;
     server.put("/v1/event-types/paid,late", json!({})).await.ok();
