@@ -1,7 +1,5 @@
 //! Long work, which the server does in the background and a command can watch.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
@@ -9,13 +7,12 @@ use serde_json::{Value, json};
 use super::{
     flags::{Extent, given},
     parse,
+    poll::Poll,
 };
 use crate::{
     client::{Client, Record},
     output::{Output, counted, note, progress},
 };
-
-const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Subcommand)]
 pub(super) enum JobCommand {
@@ -97,13 +94,14 @@ impl Following {
 async fn wait(client: &Client, mut job: Record, out: Output) -> Result<()> {
     let id = job.text("id");
     let bar = progress::counter();
+    let mut poll = Poll::new();
     while job.text("status") == "running" {
         if let Some(total) = job.get("total") {
             progress::set_total(&bar, total);
         }
         bar.set_position(job.count("examined"));
         bar.set_message(summary(&job));
-        tokio::time::sleep(POLL).await;
+        poll.rest().await;
         job = client.get(path(&id)).patiently().record().await?;
     }
     bar.finish_and_clear();

@@ -24,6 +24,7 @@ pub(crate) mod master_key;
 pub(crate) mod offline;
 pub(crate) mod outbox;
 mod parse;
+mod poll;
 mod replay;
 mod sample;
 mod send;

@@ -10,13 +10,12 @@ use super::{
     find::{Found, Kind, Lookup},
     flags::tenant_path,
     parse,
+    poll::Poll,
 };
 use crate::{
     client::{Client, Record},
     output::{Output, counted, joined},
 };
-
-const POLL: Duration = Duration::from_millis(100);
 
 /// For the delivery's turn to come, on top of the attempt itself.
 const QUEUE_WAIT: Duration = Duration::from_secs(30);
@@ -103,11 +102,12 @@ async fn first_attempt(client: &Client, delivery: &str, deadline: Instant) -> Re
     let counts = |entry: &Record| {
         !entry.is("late") && (entry.get::<u32>("number").is_some() || entry.text("outcome") == "cancelled")
     };
+    let mut poll = Poll::new();
     loop {
         let newest_first = client.get(format_args!("{delivery}/attempts")).without_payloads().data().await?;
         let since_replay = newest_first.into_iter().take_while(|entry| entry.text("outcome") != "replayed");
         match since_replay.filter(counts).last() {
-            None if Instant::now() < deadline => tokio::time::sleep(POLL).await,
+            None if Instant::now() < deadline => poll.rest().await,
             first => return Ok(first),
         }
     }
