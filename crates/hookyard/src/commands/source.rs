@@ -152,6 +152,7 @@ impl Add {
             let endpoint = json!({"source": name, "url": url, "signature": "source", "internal": true});
             client.save(&tenant.path(format_args!("/endpoints/{name}-forward")), &endpoint).await?;
             lines.push(format!("The endpoint {name}-forward sends its events to {url}"));
+            lines.push("It is marked internal, so it may reach private addresses and use plain HTTP.".into());
         }
         if self.pull {
             let path = tenant.path(format_args!("/endpoints/{name}-pull"));

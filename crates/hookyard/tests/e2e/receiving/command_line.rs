@@ -27,6 +27,7 @@ async fn one_command_puts_hookyard_in_front_of_a_handler() {
     let add = ["source", "add", "stripe", "--secret", "whsec_test", "--forward", &forward];
     let (code, said) = server.install.run(&add).await;
     assert!(code == 0 && said.contains(&format!("{}/in/default/stripe", server.url)), "{said}");
+    assert!(said.contains("marked internal"), "{said}");
     server.call("PATCH", "sources/stripe", json!({"tolerance_seconds": 60})).await.ok();
     assert_eq!(
         (server.install.run(&add).await.0, &server.get("sources/stripe").await.ok()["tolerance_seconds"]),
