@@ -25,7 +25,9 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str> {
 pub(crate) fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
     let key = headers.get("idempotency-key").map(|value| str::from_utf8(value.as_bytes())).transpose();
     let key = key.map_err(|_| Invalid::new("Idempotency-Key", "must be UTF-8"))?;
-    key.iter().try_for_each(|key| check_word("Idempotency-Key", key))?;
+    if let Some(key) = key {
+        check_word("Idempotency-Key", key)?;
+    }
     Ok(key)
 }
 

@@ -32,7 +32,8 @@ impl FromRequestParts<Shared> for IdempotencyKey {
 
 /// Publish a message. The answer comes once it is on disk.
 #[utoipa::path(post, path = "/v1/tenants/{tenant}/messages", request_body = NewMessage,
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same as `idempotency_key`.")),
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false,
+        description = "The same as `idempotency_key`.")),
     responses((status = ACCEPTED, body = Receipt)))]
 async fn publish(
     Auth(caller): Auth,
@@ -65,7 +66,8 @@ struct Receipts {
 
 /// Publish several messages, all or none.
 #[utoipa::path(post, path = "/v1/tenants/{tenant}/messages/batch", request_body = Batch<NewMessage>,
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "Makes a resend of the same batch safe. A message with a key of its own keeps that.")),
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false,
+        description = "Makes a resend of the same batch safe. A message with a key of its own keeps that.")),
     responses((status = ACCEPTED, body = Receipts)))]
 async fn publish_batch(
     Auth(caller): Auth,

@@ -55,8 +55,8 @@ struct Server {
     crowding: Crowding,
 }
 
-/// Serves the API, and the `others` beside it, until `stop`. It then accepts nothing more, and returns a future that is ready once the
-/// requests in progress are answered.
+/// Serves the API, and the `others` beside it, until `stop`. It then accepts nothing more, and returns a future
+/// that is ready once the requests in progress are answered.
 pub async fn serve(
     engine: Engine,
     listener: TcpListener,

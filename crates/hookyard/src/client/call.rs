@@ -1,7 +1,7 @@
 //! One request to the API, and what its answer means.
 
 use std::{
-    fmt::{self, Display},
+    fmt::Display,
     time::{Duration, Instant},
 };
 
@@ -20,20 +20,13 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(300);
 
 /// An answer that is not a success.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{detail}")]
 pub(crate) struct Refusal {
     status: StatusCode,
     detail: String,
     pub(crate) field: Option<String>,
 }
-
-impl Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.detail)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 impl Refusal {
     /// The status that the server refused with, if that is what `error` is.

@@ -51,9 +51,13 @@ pub(crate) async fn run(settings: ServerSettings) -> Result<()> {
         .limits(limits)
         .start()
         .await?;
-    options.outbox.iter().for_each(|outbox| outbox.relay(&engine));
+    if let Some(outbox) = &options.outbox {
+        outbox.relay(&engine);
+    }
 
-    folder.iter().try_for_each(|folder| folder.set_url(&url))?;
+    if let Some(folder) = &folder {
+        folder.set_url(&url)?;
+    }
     greet(&settings, &url, folder.as_ref(), sign_in_path(&engine, &admin_key).await)?;
 
     let pages = hookyard_console::router(engine.clone(), settings.portal.options(public_url, options.body_timeout));
@@ -99,7 +103,9 @@ async fn sign_in_path(engine: &Engine, admin_key: &Secret) -> Option<String> {
 
 fn greet(settings: &ServerSettings, url: &str, folder: Option<&DataDir>, sign_in: Option<String>) -> Result<()> {
     say(format_args!("Hookyard {} is listening on {url}", env!("CARGO_PKG_VERSION")));
-    settings.public_url.iter().for_each(|public| say(format_args!("  Public URL: {public}")));
+    if let Some(public) = &settings.public_url {
+        say(format_args!("  Public URL: {public}"));
+    }
     let program = std::env::args_os().next().unwrap_or_default();
     let mut flags = String::new();
     match folder {

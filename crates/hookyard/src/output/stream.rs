@@ -2,23 +2,16 @@
 //! reach a terminal.
 
 use std::{
-    fmt::{self, Display},
+    fmt::Display,
     io::{ErrorKind, IsTerminal, Write, stderr, stdout},
 };
 
 use anyhow::{Context, Result};
 
 /// No one reads the output any more, as after `| head`. It ends a command, and is no failure.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("no one reads the output")]
 pub(crate) struct Unread;
-
-impl Display for Unread {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("no one reads the output")
-    }
-}
-
-impl std::error::Error for Unread {}
 
 impl Unread {
     pub(crate) fn is_fine(result: Result<()>) -> Result<()> {
