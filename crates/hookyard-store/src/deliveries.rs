@@ -27,16 +27,18 @@ pub struct DeliveryRecord {
 }
 
 impl DeliveryRecord {
-    fn read(row: &mut Row) -> Result<Self> {
-        Ok(Self {
+    /// `None` if its message is gone.
+    fn read(row: &mut Row) -> Result<Option<Self>> {
+        let Some(is_received) = row.take()? else { return Ok(None) };
+        Ok(Some(Self {
+            is_received,
             row: DeliveryRow::read(row)?,
             at: row.take()?,
             worker: row.take()?,
             tenant_key: row.take()?,
             endpoint_key: row.take()?,
             event_type: row.take()?,
-            is_received: row.take()?,
-        })
+        }))
     }
 }
 
@@ -115,16 +117,18 @@ fn in_either_table(conditions: &str) -> String {
 
 #[doc(hidden)]
 impl Store {
-    /// Runs a query for delivery rows and joins the names on.
+    /// Runs a query for delivery rows and adds the names.
     pub(crate) async fn records(&self, rows: Statement) -> Result<Vec<DeliveryRecord>> {
+        // Subqueries, because PostgreSQL may plan a join as a scan of the tenant's endpoints or messages for each row.
         let sql = format!(
-            "SELECT d.*, t.key, e.key, m.type, m.source IS NOT NULL FROM ({}) AS d
-             CROSS JOIN hookyard.tenants t CROSS JOIN hookyard.endpoints e CROSS JOIN hookyard.messages m
-             WHERE t.id = d.tenant AND t.key IS NOT NULL AND e.id = d.endpoint AND e.tenant = d.tenant
-               AND m.id = d.message AND m.tenant = d.tenant",
+            "SELECT (SELECT source IS NOT NULL FROM hookyard.messages WHERE id = d.message AND tenant = d.tenant),
+                    d.*, t.key, (SELECT key FROM hookyard.endpoints WHERE id = d.endpoint),
+                    (SELECT type FROM hookyard.messages WHERE id = d.message AND tenant = d.tenant)
+             FROM ({}) AS d CROSS JOIN hookyard.tenants t WHERE t.id = d.tenant AND t.key IS NOT NULL",
             rows.sql
         );
-        let mut records = self.all(Statement { sql, ..rows }, DeliveryRecord::read).await?;
+        let records = self.all(Statement { sql, ..rows }, DeliveryRecord::read).await?;
+        let mut records: Vec<_> = records.into_iter().flatten().collect();
         records.sort_by_key(|record| Reverse(record.row.id));
         Ok(records)
     }
