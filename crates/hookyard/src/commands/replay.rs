@@ -1,6 +1,9 @@
 //! Sends one message or delivery again, and says how that went.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -75,7 +78,7 @@ impl Replay {
         // A quick one may have ended again by the time that the server answers, but not at the same moment.
         let ending = |delivery: &Record| (delivery.text("id"), delivery.text("finished_at"));
         let before = client.get(found.message()?.path()).without_payloads().record().await?;
-        let before: Vec<_> = before.records("deliveries").iter().map(ending).collect();
+        let before: HashSet<_> = before.records("deliveries").iter().map(ending).collect();
         let mut after = replay.record().await?.records("deliveries");
         after.retain(|delivery| !before.contains(&ending(delivery)));
         Ok(after)
