@@ -18,7 +18,7 @@ use tokio::sync::{Mutex, OwnedRwLockReadGuard, RwLock};
 use crate::{
     Error, MasterKeys, Result,
     config::Config,
-    event_types::{EventTypes, Types},
+    event_types::{EventTypes, LatestTypes},
     offload,
     pace::Pace,
     routing::Effort,
@@ -41,7 +41,7 @@ pub(crate) struct Catalogue {
     pub(crate) endpoints: BTreeMap<EndpointId, Arc<Entry>>,
     pub(crate) sources: BTreeMap<String, Arc<SourceEntry>>,
     /// No older than the tenant's `types_version`.
-    pub(crate) types: Arc<Types>,
+    pub(crate) types: LatestTypes,
     pub(crate) effort: Effort,
 }
 
@@ -255,7 +255,7 @@ impl Catalogues {
         }
         let types = self.event_types.at_least(tenant.types_version).await?;
         let effort = Effort::of(endpoints.values().filter(|entry| entry.filter.is_some()).count(), &types);
-        Ok(Arc::new(Catalogue { tenant, sealer, endpoints, sources, types, effort }))
+        Ok(Arc::new(Catalogue { tenant, sealer, endpoints, sources, types: self.event_types.latest.clone(), effort }))
     }
 
     /// Keeps this node from editing the tenant, so that a stream of edits cannot starve a publish.

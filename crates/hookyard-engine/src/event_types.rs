@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use hookyard_model::{EventType, Invalid};
 use hookyard_rules::{Schema, Subject, Violation};
 use hookyard_store::{EventTypeRow, Store};
+use parking_lot::RwLock;
 use tokio::sync::Mutex;
 
 use crate::{Error, Result, offload};
@@ -55,14 +56,26 @@ impl Types {
     }
 }
 
+/// The newest version that this node has read. Catalogues share it, so that none keeps an old one in memory.
+#[derive(Default, Clone)]
+pub(crate) struct LatestTypes(Arc<RwLock<Arc<Types>>>);
+
+impl LatestTypes {
+    pub(crate) fn named(&self, name: &str) -> Option<Arc<KnownType>> {
+        self.0.read().by_name.get(name).cloned()
+    }
+}
+
 pub(crate) struct EventTypes {
     store: Store,
-    cached: Mutex<Arc<Types>>,
+    pub(crate) latest: LatestTypes,
+    /// Locked during a read of the store, so that callers share one.
+    reading: Mutex<()>,
 }
 
 impl EventTypes {
     pub(crate) fn new(store: Store) -> Self {
-        Self { store, cached: Mutex::default() }
+        Self { store, latest: LatestTypes::default(), reading: Mutex::default() }
     }
 
     /// A version no older than this call.
@@ -71,11 +84,14 @@ impl EventTypes {
     }
 
     pub(crate) async fn at_least(&self, version: i64) -> Result<Arc<Types>> {
-        let mut cached = self.cached.lock().await;
-        if cached.version < version {
-            let (known, changes) = (cached.clone(), self.store.event_types_since(cached.version).await?);
-            *cached = offload(move || known.updated(version, changes)).await.map_err(Error::internal)?.into();
+        let _alone = self.reading.lock().await;
+        let known = self.latest.0.read().clone();
+        if known.version >= version {
+            return Ok(known);
         }
-        Ok(cached.clone())
+        let changes = self.store.event_types_since(known.version).await?;
+        let updated = Arc::new(offload(move || known.updated(version, changes)).await.map_err(Error::internal)?);
+        *self.latest.0.write() = updated.clone();
+        Ok(updated)
     }
 }

@@ -94,7 +94,9 @@ pub use page::{DeliveryFilter, MessageFilter, Origin, Page, Paging};
 pub use patch::Patch;
 pub use payload::{Payload, ShownPayload};
 pub use portal::{IssuedPortalLink, NewPortalLink, PortalLink};
-pub use pull::{Ack, Acknowledged, ClaimRequest, ClaimedDelivery, Extended, Extension, Nack};
+pub use pull::{
+    Ack, Acknowledged, Acks, AcksOutcome, ClaimRequest, ClaimedDelivery, Extended, Extension, Handled, Nack,
+};
 pub use retry::RetryPolicy;
 pub use secret_ref::{BoxError, SecretRef, SecretResolver};
 pub use secrets::{RevealedSecret, Rotation, SecretSource, Secrets};

@@ -10,6 +10,7 @@ use crate::{
 };
 
 const MAX_LEASE_SECONDS: u32 = 12 * 3600;
+const MOST_CLAIMED: u32 = 1000;
 
 fn lease(seconds: Option<u32>) -> Result<Option<Duration>, Invalid> {
     let fits = seconds.is_none_or(|seconds| (1..=MAX_LEASE_SECONDS).contains(&seconds));
@@ -41,7 +42,7 @@ impl Default for ClaimRequest {
 impl ClaimRequest {
     /// Checks the request, and returns the lease that it asks for.
     pub fn check(&self) -> Result<Option<Duration>, Invalid> {
-        ensure((1..=1000).contains(&self.limit), "limit", "must be from 1 to 1000")?;
+        ensure((1..=MOST_CLAIMED).contains(&self.limit), "limit", "must be from 1 to 1000")?;
         ensure(self.wait_seconds <= 60, "wait_seconds", "must be 60 at most")?;
         self.consumer.iter().try_for_each(|name| check_word("consumer", name))?;
         lease(self.lease_seconds)
@@ -87,6 +88,43 @@ pub struct ClaimedDelivery {
 pub struct Ack {
     /// The `lease` that the claim gave with this delivery.
     pub lease: String,
+}
+
+/// Says that several deliveries were handled.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Acks {
+    /// At most 1000, from any of the tenant's claims.
+    pub deliveries: Vec<Handled>,
+}
+
+impl Acks {
+    /// Checks that there are no more than one claim can bring.
+    pub fn check(&self) -> Result<(), Invalid> {
+        ensure(self.deliveries.len() <= MOST_CLAIMED as usize, "deliveries", "must have 1000 at most")
+    }
+}
+
+/// One of several deliveries that were handled.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Handled {
+    /// The delivery's id.
+    pub id: DeliveryId,
+    /// The `lease` that the claim gave with it.
+    pub lease: String,
+}
+
+/// What became of several acknowledgements.
+#[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AcksOutcome {
+    /// The deliveries that are now `delivered`.
+    pub delivered: Vec<DeliveryId>,
+    /// Those whose lease was lost, and which were left as they are.
+    pub lost: Vec<DeliveryId>,
 }
 
 /// Says that a delivery was not handled. It uses an attempt, as a failed request does.

@@ -5,7 +5,9 @@ use axum::{
 };
 use bytes::Bytes;
 use hookyard_engine::{Error, ErrorKind, Ticket, offload_if_large};
-use hookyard_model::{Ack, Acknowledged, ClaimRequest, ClaimedDelivery, DeliveryId, Extended, Extension, Nack};
+use hookyard_model::{
+    Ack, Acknowledged, Acks, AcksOutcome, ClaimRequest, ClaimedDelivery, DeliveryId, Extended, Extension, Nack,
+};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -14,13 +16,21 @@ use crate::{
     Shared,
     extract::{Auth, Path},
     problem::Result,
-    upload::Upload,
+    upload::{Upload, parse},
 };
+
+/// Room for a thousand of the longest leases.
+const ACKS_BYTES: usize = 2 << 20;
 
 type DeliveryPath = Path<(String, DeliveryId)>;
 
 pub(super) fn routes() -> OpenApiRouter<Shared> {
-    OpenApiRouter::new().routes(routes!(claim)).routes(routes!(ack)).routes(routes!(nack)).routes(routes!(extend))
+    OpenApiRouter::new()
+        .routes(routes!(claim))
+        .routes(routes!(ack))
+        .routes(routes!(ack_batch))
+        .routes(routes!(nack))
+        .routes(routes!(extend))
 }
 
 /// The deliveries that a claim leased.
@@ -57,6 +67,14 @@ async fn claim(Auth(caller): Auth, Path((tenant, key)): Path<(String, String)>, 
     responses((status = OK, body = Acknowledged)))]
 async fn ack(Auth(caller): Auth, Path((tenant, id)): DeliveryPath, body: Upload) -> Result<Json<Acknowledged>> {
     Ok(Json(caller.ack(&tenant, id, body.json(&tenant).await?).await?))
+}
+
+/// End several claimed deliveries as delivered.
+#[utoipa::path(post, path = "/v1/tenants/{tenant}/deliveries/ack", request_body = Acks,
+    responses((status = OK, body = AcksOutcome)))]
+async fn ack_batch(Auth(caller): Auth, Path(tenant): Path<String>, body: Upload) -> Result<Json<AcksOutcome>> {
+    let (acks, _memory) = body.parse_with(&tenant, ACKS_BYTES, parse).await?;
+    Ok(Json(caller.ack_batch(&tenant, acks).await?))
 }
 
 /// Fail a claimed delivery's attempt, so that it is retried or becomes a dead letter.

@@ -176,7 +176,9 @@ fn route(
     content: &Content,
     subject: &Subject<'_>,
 ) -> Result<Vec<Route>> {
-    catalogue.types.by_name.get(&message.event_type).iter().try_for_each(|known| known.check("payload", subject))?;
+    if let Some(known) = catalogue.types.named(&message.event_type) {
+        known.check("payload", subject)?;
+    }
     let Some(key) = &message.endpoint else { return Ok(catalogue.routes(node, content, subject)) };
     let entry = catalogue.endpoint(key).map_err(|error| error.at("endpoint"))?;
     if let Some(source) = &entry.config.source {

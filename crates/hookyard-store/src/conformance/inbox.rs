@@ -6,6 +6,7 @@ on_every_backend!(
     remembered_bytes_take_no_new_key_and_a_copy_leaves_none_behind,
     the_inbox_and_the_published_messages_are_listed_apart,
     a_revision_applies_only_to_a_message_at_rest_as_it_was_seen,
+    a_rerouted_delivery_can_be_placed_from_its_row_alone,
     a_source_keeps_its_place_until_it_is_deleted,
 );
 
@@ -122,6 +123,32 @@ async fn a_revision_applies_only_to_a_message_at_rest_as_it_was_seen(f: Fixture)
     assert!(!ignore().await);
     assert!(f.apply(answered(&f.claim(9, 9999).await.0[0], 400)).await && ignore().await);
     assert_eq!((f.summary(id).await.status, f.tenant("acme").await.version), (MessageStatus::Ignored, version + 1));
+}
+
+async fn a_rerouted_delivery_can_be_placed_from_its_row_alone(f: Fixture) {
+    let id = f.publish(vec![received(1, &[])]).await[0].id;
+    let plain = message(&[f.lane], None).routes.remove(0);
+    let link = Link { chain: [1; 16], order: Order::Fifo, version: None, is_forced: false, turn: None };
+    let routes = vec![
+        Route { filter_error: Some("no such key".into()), ..plain.clone() },
+        Route { link: Some(link), ..plain.clone() },
+        plain,
+    ];
+    let (routes, version) = ([NewRoutes { message: f.summary(id).await, routes }], f.tenant("acme").await.version);
+    assert!(f.store.add_routes(f.lane.tenant, version, "admin", &routes).await.unwrap());
+    assert!(!f.read(id.delivery(2)).await.is_unplaced() && !f.delivery(Some(LEASE)).await.is_unplaced());
+
+    for ordinal in [0, 1] {
+        let row = f.read(id.delivery(ordinal)).await;
+        assert!(row.is_unplaced() && f.apply(row.placement(LEASE)).await);
+    }
+    let failed = f.read(id.delivery(0)).await.state;
+    assert_eq!(
+        (failed.status, failed.last_error.unwrap()),
+        (DeliveryStatus::Failed, "the filter failed: no such key".into())
+    );
+    let waiting = f.store.delivery(f.lane.tenant, id.delivery(1)).await.unwrap().unwrap();
+    assert!(waiting.row.state.status == DeliveryStatus::Pending && waiting.at > Some(Timestamp::now() + LEASE / 2));
 }
 
 async fn a_source_keeps_its_place_until_it_is_deleted(f: Fixture) {

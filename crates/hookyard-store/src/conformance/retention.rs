@@ -3,6 +3,7 @@ use super::*;
 on_every_backend!(
     a_step_is_bounded_by_its_deliveries,
     removal_empties_every_table_and_spares_what_has_come_back_to_life,
+    old_and_new_messages_are_listed_and_removed_alike,
     a_dedupe_key_outlives_its_message_for_its_least_time,
     a_late_result_leaves_nothing_of_an_erased_or_removed_message,
     a_replay_and_a_removal_never_leave_half_a_message,
@@ -48,6 +49,28 @@ async fn removal_empties_every_table_and_spares_what_has_come_back_to_life(f: Fi
     for (table, left) in [("messages", 2), ("queue", 1), ("history", 1), ("attempts", 5), ("repeats", 0)] {
         assert_eq!(f.rows_in(table).await, left, "{table}");
     }
+}
+
+/// SQLite keeps the entries of the last thousand apart.
+async fn old_and_new_messages_are_listed_and_removed_alike(f: Fixture) {
+    let mut ids = Vec::new();
+    for count in [1000, 3] {
+        ids.extend(f.publish((0..count).map(|_| message(&[], None)).collect()).await.iter().map(|receipt| receipt.id));
+    }
+    let by_type = MessageFilter { event_type: Some("order.paid".into()), ..Default::default() };
+    let assert_newest = async |expected: [usize; 4]| {
+        for filter in [&MessageFilter::default(), &by_type] {
+            let page = f.store.messages(f.lane.tenant, filter, first(4)).await.unwrap();
+            assert_eq!(Vec::from_iter(page.data.iter().map(|message| message.id)), expected.map(|index| ids[index]));
+        }
+    };
+    assert_newest([1002, 1001, 1000, 999]).await;
+
+    let doomed = f.store.old_messages(&ids[999..=1000]).await.unwrap();
+    assert_eq!(f.store.remove(&doomed, Timestamp::now()).await.unwrap(), 2);
+    assert_newest([1002, 1001, 998, 997]).await;
+    let all = Span { after: MessageId::first_at(days_ago(1)), before: MessageId::mint() };
+    assert_eq!(f.store.count_messages(Some(f.lane.tenant), all).await.unwrap(), Some(1001));
 }
 
 async fn a_dedupe_key_outlives_its_message_for_its_least_time(f: Fixture) {

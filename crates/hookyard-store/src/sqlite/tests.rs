@@ -62,7 +62,9 @@ async fn table_steps(f: &Fixture, query: Statement) -> Vec<String> {
     let explain = Statement { sql: format!("EXPLAIN QUERY PLAN {}", query.sql), ..query };
     let read = |row: &mut Row| (row.take::<i64>(), row.take::<i64>(), row.take::<i64>(), row.take::<String>()).3;
     let mut steps = f.store.all(explain, read).await.unwrap();
-    steps.retain(|step| ["queue", "history", "messages", "m"].contains(&step.split(' ').nth(1).unwrap_or_default()));
+    steps.retain(|step| {
+        ["queue", "history", "messages", "filed", "m"].contains(&step.split(' ').nth(1).unwrap_or_default())
+    });
     assert!(!steps.is_empty());
     steps
 }
@@ -92,16 +94,16 @@ async fn every_list_is_a_range_of_an_index_that_fits_its_filter() {
         }
         let (published, inbox) = (|| Origin::Published, || Origin::Received(None));
         let filters = [
-            (published(), None, None, None, "messages_published"),
-            (published(), None, Some("a"), None, "messages_by_type"),
+            (published(), None, None, None, "filed USING PRIMARY KEY (tenant=? AND received=?"),
+            (published(), None, Some("a"), None, "filed_by_type"),
             (published(), Some(Unrouted), None, None, "messages_by_standing"),
             (published(), Some(Pending), None, None, "queue_by_tenant"),
             (published(), Some(Failed), Some("a"), None, "history_by_tenant"),
             (published(), Some(Delivered), None, None, "history_by_tenant"),
-            (inbox(), None, None, None, "messages_received"),
+            (inbox(), None, None, None, "filed USING PRIMARY KEY (tenant=? AND received=?"),
             (inbox(), Some(RejectedSignature), None, None, "messages_by_standing"),
             (inbox(), None, Some("a"), Some("evt"), "messages_by_event_id"),
-            (Origin::Received(Some("shop".into())), None, None, None, "messages_by_source"),
+            (Origin::Received(Some("shop".into())), None, None, None, "filed_by_source"),
         ];
         for (origin, status, event_type, event_id, index) in filters {
             let (event_type, event_id) = (event_type.map(Into::into), event_id.map(Into::into));

@@ -123,3 +123,13 @@ async fn the_openapi_document_is_the_committed_one_and_every_route_needs_the_key
     server.get("/v2").await.problem(404);
     server.delete("messages").await.problem(405);
 }
+
+#[tokio::test]
+async fn settings_that_come_through_a_pipe_take_effect() {
+    let install = Install::bare().with("HOOKYARD_CONFIG", "pipe");
+    let pipe = install.path("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    std::thread::spawn(|| std::fs::write(pipe, "data_dir = 'wanted'"));
+    let _server = install.start().await;
+    assert!(install.path("wanted/hookyard.db").exists());
+}

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use hookyard_model::{
-    Ack, Acknowledged, Attempt, DeliveryId, DeliveryState, DeliveryStatus, Extended, Extension, Nack, Scope,
-    SendResult, Timestamp,
+    Ack, Acknowledged, Acks, AcksOutcome, Attempt, DeliveryId, DeliveryState, DeliveryStatus, Extended, Extension,
+    Handled, Nack, Scope, SendResult, Timestamp,
 };
 use hookyard_store::{DeliveryRow, Transition};
 
 use super::grant::Grant;
 use crate::{
-    Caller, Error, Result,
+    Caller, Error, ErrorKind, Result,
     catalogue::{Catalogue, MAX_CONFLICTS, too_many_conflicts},
 };
 
@@ -23,6 +24,32 @@ impl Caller {
         let read = |catalogue: &Arc<Catalogue>| Ok((catalogue.clone(), Grant::from_token(catalogue, id, &ack.lease)?));
         let (catalogue, grant) = self.core.catalogues.consult(tenant, read).await?;
         self.settle(&catalogue, &grant, &SendResult::Processed).await
+    }
+
+    /// As [`Self::ack`] for each delivery, all at once. A lost lease leaves the others to go through.
+    ///
+    /// Fails with `Invalid`, and changes nothing, if a lease is not its delivery's.
+    pub async fn ack_batch(&self, tenant: &str, acks: Acks) -> Result<AcksOutcome> {
+        self.actor.may(Scope::Consume, Some(tenant))?;
+        acks.check()?;
+        let read_all = |catalogue: &Arc<Catalogue>| {
+            let grants = acks.deliveries.iter().enumerate().map(|(index, Handled { id, lease })| {
+                Grant::from_token(catalogue, *id, lease).map_err(|error| error.at(format_args!("deliveries[{index}]")))
+            });
+            Ok((catalogue.clone(), grants.collect::<Result<Vec<_>>>()?))
+        };
+        let (catalogue, grants) = self.core.catalogues.consult(tenant, read_all).await?;
+        let results = join_all(grants.iter().map(|grant| self.settle(&catalogue, grant, &SendResult::Processed))).await;
+
+        let mut outcome = AcksOutcome::default();
+        for (grant, result) in grants.iter().zip(results) {
+            match result {
+                Ok(_) => outcome.delivered.push(grant.row.id),
+                Err(Error { kind: ErrorKind::Conflict | ErrorKind::NotFound, .. }) => outcome.lost.push(grant.row.id),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(outcome)
     }
 
     /// Fails a claimed delivery's attempt. The endpoint's retry policy decides what follows.

@@ -35,6 +35,7 @@ const ROUTES: &[(&str, &str, &str, bool)] = &[
     ("POST T/apply", "manage", "", true),
     ("GET T/deliveries", "read", "", true),
     ("GET T/deliveries/{id}", "read", "", true),
+    ("POST T/deliveries/ack", "consume", r#"{"deliveries":[]}"#, true),
     ("POST T/deliveries/{id}/ack", "consume", r#"{"lease":"x"}"#, true),
     ("GET T/deliveries/{id}/attempts", "read", "", true),
     ("POST T/deliveries/{id}/cancel", "manage", "", true),

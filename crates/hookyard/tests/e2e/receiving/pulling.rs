@@ -51,6 +51,30 @@ async fn a_waiting_consumer_gets_a_received_event_and_acknowledges_it() {
 }
 
 #[tokio::test]
+async fn several_are_acknowledged_at_once_and_a_lost_lease_stops_no_other() {
+    let server = start(json!({})).await;
+    for _ in 0..3 {
+        server.publish(json!({})).await;
+    }
+    let jobs = claim(&server, json!({"limit": 3})).await;
+    let ack = async |pairs: &[(usize, usize)]| {
+        let handled = pairs.iter().map(|(id, lease)| json!({"id": jobs[*id]["id"], "lease": jobs[*lease]["lease"]}));
+        server.post("deliveries/ack", json!({"deliveries": Vec::from_iter(handled)})).await
+    };
+    for (wrong, field) in [(&[(0, 0), (1, 2)][..], "deliveries[1].lease"), (&[(0, 0); 1001], "deliveries")] {
+        ack(wrong).await.blames(422, field);
+    }
+    assert_eq!(server.list("deliveries?status=delivering").await.len(), 3);
+
+    server.act(&jobs[1], "cancel", json!({"force": true})).await.ok();
+    for _ in 0..2 {
+        let outcome = ack(&[(0, 0), (1, 1), (2, 2)]).await.ok();
+        assert_eq!(outcome, json!({"delivered": [jobs[0]["id"], jobs[2]["id"]], "lost": [jobs[1]["id"]]}));
+    }
+    assert_eq!(server.list("deliveries?status=delivered").await.len(), 2);
+}
+
+#[tokio::test]
 async fn a_nack_is_retried_by_the_policy_and_ends_as_a_dead_letter() {
     let server = start(json!({"retry": {"schedule": [0]}})).await;
     let id = server.publish(json!({"payload": {"n": 1.10}})).await;

@@ -23,6 +23,23 @@ async fn a_scheduled_message_waits_through_a_restart_and_can_be_cancelled() {
 }
 
 #[tokio::test]
+async fn a_rerouted_message_keeps_its_time_if_the_node_dies_before_placing_it() {
+    let (server, receiver) = start_with(json!({})).await;
+    let later = Timestamp::now() + Duration::from_hours(1);
+    let id = server.publish(json!({"deliver_at": later})).await;
+    let install = server.kill().await;
+    install
+        .execute(
+            "UPDATE hookyard.queue SET status = 'delivering', replays = 1, due_at = 0; DELETE FROM hookyard.chores",
+        )
+        .await;
+
+    let server = install.start().await;
+    let due = Timestamp::try_from(text(&server.reaches(&id, "pending").await["next_attempt_at"])).unwrap();
+    assert!(due >= later && receiver.arrivals().is_empty());
+}
+
+#[tokio::test]
 async fn retention_and_the_backlog_count_from_when_a_message_is_due() {
     let (server, receiver) =
         (Install::new().await.with("HOOKYARD_RETENTION", "1s").start().await, Receiver::start().await);
