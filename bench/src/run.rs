@@ -73,7 +73,7 @@ pub(crate) async fn run(target: &Target, workload: &Workload, duration: Duration
     };
     let tally = tokio::select! {
         tally = measure => tally?,
-        Err(error) = consume(&gateway, &tenants, workload.connections), if workload.way == Way::Pulled => return Err(error),
+        Err(error) = consume(&gateway, &tenants, workload), if workload.way == Way::Pulled => return Err(error),
     };
     let mut measured = Measured { tally, notes };
 

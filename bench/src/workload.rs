@@ -39,6 +39,8 @@ pub(crate) struct Workload {
     /// Messages in a request.
     pub(crate) batch: usize,
     pub(crate) keyed: bool,
+    /// Whether a consumer acknowledges all that it claimed in one request.
+    pub(crate) bulk_acks: bool,
     /// Over all tenants. With any, the endpoints have the order `fifo`.
     pub(crate) ordering_keys: usize,
     /// One that every message passes.
@@ -71,6 +73,7 @@ const STEADY: Workload = Workload {
     payload_bytes: 1024,
     batch: 1,
     keyed: false,
+    bulk_acks: false,
     ordering_keys: 0,
     filter: None,
     rate_limit: None,
@@ -84,7 +87,7 @@ const STEADY: Workload = Workload {
     deliver_at: None,
 };
 
-const USUAL: [Workload; 21] = [
+const USUAL: [Workload; 22] = [
     STEADY,
     Workload { name: "keyed", keyed: true, ..STEADY },
     Workload { name: "fanout", endpoints: 10, ..STEADY },
@@ -104,6 +107,7 @@ const USUAL: [Workload; 21] = [
     Workload { name: "adapter", way: Way::Adapted, ..STEADY },
     Workload { name: "inbound", way: Way::Forwarded, ..STEADY },
     Workload { name: "pull", way: Way::Pulled, ..STEADY },
+    Workload { name: "pull-bulk", way: Way::Pulled, bulk_acks: true, ..STEADY },
     // In transactions of many rows, so that the application's own commits do not take the cores.
     Workload { name: "outbox", way: Way::Relayed, connections: 1, batch: 100, ..STEADY },
     Workload { name: "library", way: Way::Embedded, ..STEADY },

@@ -169,7 +169,9 @@ impl Builder {
     pub async fn start(self) -> Result<Engine> {
         let Config { master_key, admin_key, processors, .. } = &self.config;
         check_key_length("master_key", master_key)?;
-        admin_key.iter().try_for_each(|key| check_key_length("admin_key", key))?;
+        if let Some(key) = &admin_key {
+            check_key_length("admin_key", key)?;
+        }
         processors.keys().try_for_each(|name| check_key("processor", name))?;
         Engine::start(self.store, self.config).await
     }

@@ -74,7 +74,9 @@ impl Engine {
 
         let network = Arc::new(SystemNetwork::new().map_err(Error::internal)?);
         let mut roots = system_roots();
-        config.extra_roots.iter().for_each(|extra| extra.add_to(&mut roots));
+        if let Some(extra) = &config.extra_roots {
+            extra.add_to(&mut roots);
+        }
         let egress = Egress::new(config.guard.clone(), network, roots, config.limits.idle_connections());
         let (committer, events) = Committer::new(&config.limits);
         let core = Arc::new(Core {

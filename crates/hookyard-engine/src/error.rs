@@ -105,7 +105,9 @@ pub(crate) fn within_limit(field: &str, amount: usize, limit: usize, unit: &str)
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.field.iter().try_for_each(|field| write!(f, "{field}: "))?;
+        if let Some(field) = &self.field {
+            write!(f, "{field}: ")?;
+        }
         f.write_str(&self.message)
     }
 }

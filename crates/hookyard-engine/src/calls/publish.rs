@@ -188,7 +188,9 @@ fn route(
     if entry.config.status == EndpointStatus::Disabled {
         return Err(Error::conflict(format_args!("`{key}` is disabled; set its status to active")).at("endpoint"));
     }
-    message.headers.iter().try_for_each(|headers| headers.check(entry.config.signature.formats()))?;
+    if let Some(headers) = &message.headers {
+        headers.check(entry.config.signature.formats())?;
+    }
     Ok(vec![entry.route(node, &content.details)])
 }
 

@@ -166,6 +166,28 @@ async fn removing_a_few_messages_reads_few_however_old_the_statistics() {
 }
 
 #[tokio::test]
+async fn a_wide_message_is_read_in_one_pass_where_other_tenants_have_few_endpoints() {
+    const ENDPOINTS: usize = 200;
+    let metered = Metered::new().await;
+    let node = &metered.node;
+    let add_endpoints = |tenant: &str, count: usize| {
+        format!(
+            "INSERT INTO hookyard.endpoints (tenant, key, version, status, pull)
+             SELECT {tenant}, n::text, 1, 'active', 0 FROM generate_series(1, {count}) n RETURNING id"
+        )
+    };
+    metered.database.sql(&add_endpoints("n + 100", MANY)).await;
+    metered.maintain("ANALYZE").await;
+    let own = metered.database.sql(&add_endpoints(&node.lane.tenant.0.to_string(), ENDPOINTS)).await;
+    let lanes = Vec::from_iter(own.iter().map(|id| Lane { endpoint: EndpointId(id.parse().unwrap()), ..node.lane }));
+    let id = node.publish(vec![message(&lanes, None)]).await[0].id;
+
+    let read = async { assert_eq!(node.store.deliveries_of(node.lane.tenant, id).await.unwrap().len(), ENDPOINTS) };
+    let cost = metered.cost_of(read).await;
+    assert!(cost.rows < 10 * ENDPOINTS as i64, "{cost:?}");
+}
+
+#[tokio::test]
 async fn every_list_reads_little_more_than_its_page() {
     let metered = Metered::new().await;
     let node = &metered.node;
