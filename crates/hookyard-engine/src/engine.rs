@@ -74,7 +74,7 @@ impl Engine {
 
         let network = Arc::new(SystemNetwork::new().map_err(Error::internal)?);
         let mut roots = system_roots();
-        if let Some(extra) = &config.extra_roots {
+        for extra in &config.extra_roots {
             extra.add_to(&mut roots);
         }
         let egress = Egress::new(config.guard.clone(), network, roots, config.limits.idle_connections());

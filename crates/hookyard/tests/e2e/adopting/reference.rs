@@ -73,10 +73,13 @@ async fn the_server_takes_each_example_and_answers_as_documented() {
         if about["tags"][0] == "Pulling" {
             server.publish(json!({"type": "pulled", "endpoint": "queue"})).await;
             path = path.replace("{key}", "queue");
-            if path.contains("{id}") {
+            if body.contains("LEASE") {
                 let claimed = &server.post("endpoints/queue/claim", json!({"wait_seconds": 30})).await.ok()["data"][0];
                 path = path.replace("{id}", &text(&claimed["id"]));
                 body = body.replace("LEASE", &text(&claimed["lease"]));
+                if let Some(example_id) = example["deliveries"][0]["id"].as_str() {
+                    body = body.replace(example_id, &text(&claimed["id"]));
+                }
             }
         }
         for (collection, id) in ids.as_object().unwrap() {

@@ -135,7 +135,7 @@ async fn under_load_every_table_that_grew_with_the_messages_shrinks_and_unfinish
     assert!(acknowledged.is_subset(&waiting.iter().map(|delivery| text(&delivery["message_id"])).collect()));
     for (table, rows) in server.install.rows().await {
         match table.as_str() {
-            "messages" | "queue" => assert_eq!(rows, waiting.len(), "{table}"),
+            "messages" | "listing" | "queue" => assert_eq!(rows, waiting.len(), "{table}"),
             // These outlive their messages.
             "dedupe_keys" | "versions" => assert!(rows <= 100, "{table} has {rows}"),
             _ => assert!(rows < 30, "{table} has {rows}"),

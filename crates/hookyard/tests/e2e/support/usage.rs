@@ -28,7 +28,8 @@ impl Install {
     pub(crate) async fn rows(&self) -> BTreeMap<String, usize> {
         let tables = match self.database_url() {
             Some(_) => "SELECT tablename FROM pg_tables WHERE schemaname = 'hookyard'",
-            None => "SELECT name FROM sqlite_schema WHERE type = 'table'",
+            // Which of its two tables holds an entry of the listing is a matter of timing.
+            None => "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT LIKE '%filed'",
         };
         let count = |table: &String| format!("SELECT '{table} ' || count(*) FROM hookyard.{table}");
         let counts: Vec<_> = self.texts(tables).await.iter().map(count).collect();

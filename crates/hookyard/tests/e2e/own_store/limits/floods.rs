@@ -44,7 +44,8 @@ async fn a_flood_of_forgeries_fills_neither_disk_log_nor_memory_and_real_events_
     assert_eq!(receiver.arrivals().len(), 30);
     // The real events, and about 20 samples at each source.
     for (table, rows) in server.install.rows_from_requests().await {
-        assert!(rows - before[&table] <= if table == "messages" { 30 + 2 * 25 } else { 30 }, "{table} has {rows}");
+        let most = if table == "messages" || table == "listing" { 30 + 2 * 25 } else { 30 };
+        assert!(rows - before[&table] <= most, "{table} has {rows}");
     }
     let used = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     let bytes: u32 = server.install.open_sqlite().query_row(used, [], |row| row.get(0)).unwrap();
