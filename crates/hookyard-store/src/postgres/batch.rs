@@ -17,7 +17,7 @@ use super::{
     connection::Connector,
     floors::Floors,
     pool::{PATIENCE, Pool},
-    records::{self, Locks, NewAttempt, NewDelivery, NewMessage, Types, millis},
+    records::{self, Locks, NewAttempt, NewDelivery, NewMessage, Routing, Types, distinct, millis},
     values::Param,
 };
 use crate::{
@@ -124,17 +124,20 @@ impl Calls<'_> {
                 deliveries.extend(NewDelivery::all_of(publication, message));
             }
         }
-        let params: [Param<'_>; 6] = [
+        let any_keyed = batch.publications.iter().flat_map(|each| &each.messages).any(|row| row.dedupe_key.is_some());
+        let params: [Param<'_>; 8] = [
             (&&*batch.worker, Type::TEXT),
             (&rerun, Type::BOOL),
+            (&distinct(batch.publications.iter().map(Routing::of)), self.types.routings.clone()),
             (&messages, self.types.new_messages.clone()),
             (&payloads, Type::BYTEA_ARRAY),
             (&deliveries, self.types.new_deliveries.clone()),
+            (&any_keyed, Type::BOOL),
             (&batch.joiners().next().is_some(), Type::BOOL),
         ];
         let mut refused = HashMap::<MessageId, Result<Receipt, Published>>::default();
         let mut held = BTreeSet::new();
-        for mut row in self.call("SELECT * FROM hookyard.publish($1, $2, $3, $4, $5, $6, $7)", &params).await? {
+        for mut row in self.call("SELECT * FROM hookyard.publish($1, $2, $3, $4, $5, $6, $7, $8, $9)", &params).await? {
             let (id, is_stale, first_use) = (row.take::<MessageId>()?, row.take()?, row.take::<Option<_>>()?);
             let repeat = first_use.zip(row.take()?).map(|(id, deliveries)| Receipt { id, duplicate: true, deliveries });
             match row.take()? {
@@ -158,11 +161,12 @@ impl Calls<'_> {
         if !applied.is_empty() {
             let transitions: Vec<_> = batch.transitions.iter().map(records::Transition::new).collect();
             let attempts: Vec<_> = batch.transitions.iter().zip(1..).filter_map(NewAttempt::of).collect();
-            let params = [
-                (&transitions as _, self.types.transitions.clone()),
-                (&attempts as _, self.types.new_attempts.clone()),
+            let params: [Param<'_>; 3] = [
+                (&distinct(batch.transitions.iter().map(|each| each.next.lane.tenant.0)), Type::INT8_ARRAY),
+                (&transitions, self.types.transitions.clone()),
+                (&attempts, self.types.new_attempts.clone()),
             ];
-            for mut row in self.call("SELECT * FROM hookyard.transition($1, $2, $3)", &params).await? {
+            for mut row in self.call("SELECT * FROM hookyard.transition($1, $2, $3, $4)", &params).await? {
                 applied[row.take::<u32>()? as usize - 1] = true;
             }
         }

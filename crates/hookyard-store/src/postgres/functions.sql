@@ -49,6 +49,9 @@ CREATE TYPE hookyard.new_message AS (
     signed_ms bigint, deliver_at bigint
 );
 
+-- The version of a tenant that some of the messages were routed by.
+CREATE TYPE hookyard.routing AS (tenant bigint, version bigint);
+
 CREATE TYPE hookyard.new_delivery AS (
     message uuid, ordinal integer, tenant bigint, endpoint bigint, size integer, lease_ms bigint, not_before bigint,
     chain bytea, ordering text, version bytea
@@ -141,17 +144,17 @@ END $$;
 
 -- Returns the messages that it did not store. Payloads travel apart, so that only the insert copies them.
 CREATE FUNCTION hookyard.publish(
-    locks hookyard.locks, node text, rerun boolean, messages hookyard.new_message[], payloads bytea[],
-    deliveries hookyard.new_delivery[], any_ordered boolean
+    locks hookyard.locks, node text, rerun boolean, routings hookyard.routing[], messages hookyard.new_message[],
+    payloads bytea[], deliveries hookyard.new_delivery[], any_keyed boolean, any_ordered boolean
 ) RETURNS SETOF hookyard.refusal LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET work_mem = '64MB' AS $$
 DECLARE
     stored_before uuid[] := '{}';
-    stale uuid[];
+    outdated hookyard.routing[];
+    stale uuid[] := '{}';
     refusals hookyard.refusal[];
     skipped uuid[];
-    any_keyed boolean;
 BEGIN
     PERFORM hookyard.begin_batch(locks);
     IF rerun THEN
@@ -163,16 +166,17 @@ BEGIN
             WHERE (SELECT true FROM hookyard.messages WHERE tenant = m.tenant AND id = m.id));
     END IF;
 
-    SELECT coalesce(array_agg(m.id) FILTER (
-               WHERE m.version - (SELECT types_version FROM hookyard.installation WHERE id = 1)
-                     IS DISTINCT FROM (SELECT version FROM hookyard.tenants WHERE id = m.tenant)
-                 AND m.id <> ALL (stored_before)), '{}'),
-           bool_or(m.dedupe_key IS NOT NULL)
-    INTO stale, any_keyed FROM unnest(messages) m;
-    skipped := stored_before || stale;
-    IF stale <> '{}' THEN
+    outdated := ARRAY(
+        SELECT r FROM unnest(routings) r
+        WHERE r.version - (SELECT types_version FROM hookyard.installation WHERE id = 1)
+              IS DISTINCT FROM (SELECT version FROM hookyard.tenants WHERE id = r.tenant));
+    IF outdated <> '{}' THEN
+        stale := ARRAY(
+            SELECT m.id FROM unnest(messages) m
+            WHERE (m.tenant, m.version) IN (SELECT * FROM unnest(outdated)) AND m.id <> ALL (stored_before));
         RETURN QUERY SELECT unnest(stale), true, NULL::uuid, NULL::integer, NULL::integer;
     END IF;
+    skipped := stored_before || stale;
     IF any_keyed THEN
         refusals := hookyard.take_keys(messages, stale);
     END IF;
@@ -218,18 +222,22 @@ CREATE TYPE hookyard.new_attempt AS (
     sealed_response bytea
 );
 
--- Returns the places, from 1, of the transitions that have applied, now or in an earlier run.
+-- Returns the places, from 1, of the transitions that have applied, now or in an earlier run. owners has each of their
+-- tenants once.
 CREATE FUNCTION hookyard.transition(
-    locks hookyard.locks, transitions hookyard.transition[], new_attempts hookyard.new_attempt[]
+    locks hookyard.locks, owners bigint[], transitions hookyard.transition[], new_attempts hookyard.new_attempt[]
 ) RETURNS SETOF bigint LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET enable_nestloop = off SET enable_mergejoin = off SET work_mem = '64MB' AS $$
 BEGIN
     PERFORM hookyard.begin_batch(locks);
     RETURN QUERY
-    WITH wanted AS MATERIALIZED (
-        SELECT t.*, (SELECT version FROM hookyard.tenants WHERE id = t.tenant AND wrapped_key IS NOT NULL) AS version
-        FROM unnest(transitions) WITH ORDINALITY t
+    WITH living AS MATERIALIZED (
+        SELECT tenant, (SELECT version FROM hookyard.tenants WHERE id = tenant AND wrapped_key IS NOT NULL) AS version
+        FROM unnest(owners) tenant
+    ), wanted AS MATERIALIZED (
+        SELECT t.*, version FROM unnest(transitions) WITH ORDINALITY t JOIN living USING (tenant)
+        WHERE version IS NOT NULL
     ), allowed AS NOT MATERIALIZED (
         SELECT * FROM wanted WHERE version = coalesce(seen_version, version)
     ), from_queue AS (
@@ -273,7 +281,6 @@ BEGIN
                 SELECT length(sealed_payload) = 0 FROM hookyard.messages WHERE id = t.message AND tenant = t.tenant
             ) ELSE false END AS is_erased
         FROM unnest(new_attempts) a JOIN wanted t ON t.ordinality = a.transition LEFT JOIN applied ON place = a.transition
-        WHERE t.version IS NOT NULL
     ), recorded AS (
         INSERT INTO hookyard.attempts
         SELECT message, ordinal, tenant, id, CASE WHEN NOT late THEN number END, outcome, late, started_at, duration_ms,

@@ -13,6 +13,7 @@ use crate::{Batch, DeliveryRow, Error, MessageRow, Publication, Result};
 /// The composite types as one database numbers them. All but the first are arrays.
 pub(super) struct Types {
     pub(super) locks: Type,
+    pub(super) routings: Type,
     pub(super) new_messages: Type,
     pub(super) new_deliveries: Type,
     pub(super) transitions: Type,
@@ -26,6 +27,7 @@ impl Types {
         let array = async |name| type_and_array(client, name).await.map(|(_, array)| array);
         Ok(Self {
             locks: type_and_array(client, "locks").await?.0,
+            routings: array("routing").await?,
             new_messages: array("new_message").await?,
             new_deliveries: array("new_delivery").await?,
             transitions: array("transition").await?,
@@ -52,6 +54,12 @@ pub(super) fn millis(duration: Duration) -> i64 {
     duration.as_millis() as i64
 }
 
+/// Each item once, in order.
+pub(super) fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Every batch takes them in one order, so that no two can deadlock.
 #[derive(Debug, ToSql)]
 #[postgres(name = "locks")]
 pub(super) struct Locks {
@@ -70,15 +78,23 @@ impl Locks {
         Self {
             node,
             revives: batch.transitions.iter().any(|transition| transition.was_finished),
-            tenants: sorted_locks(tenants.map(|tenant| tenant.0)),
-            ordered: sorted_locks(ordered.map(|lane| lane.endpoint.0)),
+            tenants: distinct(tenants.map(|tenant| lock_number(tenant.0))),
+            ordered: distinct(ordered.map(|lane| lock_number(lane.endpoint.0))),
         }
     }
 }
 
-/// Every batch takes its locks in one order, so that no two can deadlock.
-fn sorted_locks(ids: impl Iterator<Item = i64>) -> Vec<i64> {
-    ids.map(lock_number).collect::<BTreeSet<_>>().into_iter().collect()
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, ToSql)]
+#[postgres(name = "routing")]
+pub(super) struct Routing {
+    tenant: i64,
+    version: i64,
+}
+
+impl Routing {
+    pub(super) fn of(publication: &Publication) -> Self {
+        Self { tenant: publication.tenant.0, version: publication.version }
+    }
 }
 
 #[derive(Debug, ToSql)]

@@ -176,9 +176,14 @@ CREATE TABLE hookyard.history (
     finished_at      bigint NOT NULL,
     PRIMARY KEY (message, tenant, ordinal)
 );
-CREATE INDEX history_by_status ON hookyard.history (status, message, ordinal) WHERE status <> '';
-CREATE INDEX history_by_tenant ON hookyard.history (tenant, status, message, ordinal) WHERE status <> '';
-CREATE INDEX history_by_endpoint ON hookyard.history (tenant, endpoint, status, message, ordinal) WHERE status <> '';
+CREATE INDEX history_by_status ON hookyard.history (status, message, ordinal) WHERE status <> 'delivered';
+CREATE INDEX history_by_tenant ON hookyard.history (tenant, status, message, ordinal) WHERE status <> 'delivered';
+CREATE INDEX history_by_endpoint ON hookyard.history (tenant, endpoint, status, message, ordinal)
+    WHERE status <> 'delivered';
+-- Nearly every row is delivered, and keys with no text in them are quicker to compare.
+CREATE INDEX delivered ON hookyard.history (message, ordinal) WHERE status = 'delivered';
+CREATE INDEX delivered_by_tenant ON hookyard.history (tenant, message, ordinal) WHERE status = 'delivered';
+CREATE INDEX delivered_by_endpoint ON hookyard.history (tenant, endpoint, message, ordinal) WHERE status = 'delivered';
 CREATE INDEX history_blocking ON hookyard.history (endpoint, chain) WHERE turn IS NOT NULL;
 
 CREATE TABLE hookyard.versions (

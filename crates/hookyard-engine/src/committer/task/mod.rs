@@ -7,7 +7,6 @@ mod settle;
 use std::{
     collections::VecDeque,
     sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
 };
 
 use hookyard_model::lease_for;
@@ -31,10 +30,6 @@ use crate::{
 /// message by one short batch at most.
 const ROWS_PER_BATCH: usize = 1024;
 const BYTES_PER_BATCH: usize = 4 << 20;
-
-/// How long an outcome may wait for others. No caller waits for it, and outcomes that are written together
-/// share a batch's fixed cost and the index pages that each would rewrite alone.
-const OUTCOME_LINGER: Duration = Duration::from_millis(40);
 
 pub(super) struct Task {
     core: Arc<Core>,
@@ -60,7 +55,7 @@ impl Task {
             publications: Turns::default(),
             transitions: Vec::new(),
             transitions_due: None,
-            aside: Aside::default(),
+            aside: Aside::new(&core.store),
             pulls: VecDeque::new(),
             outage: Outage::of("commit"),
             sending: core.config.role != Role::Api,

@@ -11,7 +11,7 @@ use crate::{
     lanes::{Health, Hold, Switch},
 };
 
-/// Shorter than other outcomes', because the next of a chain may come meanwhile, and then waits for this one.
+/// How long an outcome in a chain waits for others. The next of the chain may come meanwhile, and must wait for it.
 const ORDERED_LINGER: Duration = Duration::from_millis(10);
 
 impl Task {
