@@ -76,7 +76,7 @@ impl Batches {
             if rerun {
                 self.reads_committed.store(reads_committed(&session).await?, Relaxed);
             }
-            // One statement is a transaction already, and that spares a lone message a sixth of its time.
+            // One statement is a transaction already, so a small batch is spared two more.
             let needs_block = !(is_one_call && self.reads_committed.load(Relaxed));
             let bracket = async |sql| if needs_block { Ok(session.batch_execute(sql).await?) } else { Ok(()) };
             // Each call sends its request when it is first polled, and so in this order.
