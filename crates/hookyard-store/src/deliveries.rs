@@ -89,6 +89,7 @@ pub(crate) fn select(finished: bool) -> String {
 /// Keeps the rows of deleted tenants, which wait to be purged, out of a list that spans tenants.
 const LIVING: &str = " AND tenant NOT IN (SELECT id FROM hookyard.tenants WHERE key IS NULL)";
 
+const MOST_ROUNDS: usize = 3;
 const ROWS_PER_ROUND: usize = 500;
 /// Sifting one round costs about as much as asking this many endpoints for their deliveries.
 pub(crate) const ENDPOINTS_PER_ROUND: usize = 32;
@@ -156,9 +157,9 @@ impl Store {
         let Some(key) = &filter.endpoint else { return self.deliveries_among(whole, filter, paging).await };
         let scopes = self.endpoints_ever_named(tenant, key).await?;
         // Where many endpoints share the key, sifting the whole list usually fills the page sooner than asking each.
-        // Their deliveries may be rare, so it is given up once it has cost as much.
+        // Their deliveries may be rare, so it is soon given up.
         let (mut found, mut round) = (Vec::new(), Paging { limit: ROWS_PER_ROUND, ..paging });
-        for _ in 0..scopes.len() / ENDPOINTS_PER_ROUND {
+        for _ in 0..MOST_ROUNDS.min(scopes.len() / ENDPOINTS_PER_ROUND) {
             let Page { data, next } = self.deliveries_among(whole.clone(), filter, round).await?;
             round.cursor = data.last().map(|last| last.row.id);
             found.extend(data.into_iter().filter(|record| record.endpoint_key == *key));
@@ -166,7 +167,32 @@ impl Store {
                 return Ok(Page::cut(found, paging.limit, |record| record.row.id));
             }
         }
+        let is_many = scopes.len() > paging.limit + 1;
+        let scopes = if is_many { self.endpoints_on_page(tenant, key, filter, paging).await? } else { scopes };
         self.deliveries_among(scopes, filter, paging).await
+    }
+
+    /// The endpoints of this key that can be on the page. Each one's newest delivery takes a place on it, so those
+    /// whose newest comes after a page of these have none.
+    async fn endpoints_on_page(
+        &self,
+        tenant: Option<TenantId>,
+        key: &str,
+        filter: &DeliveryFilter,
+        paging: Paging<DeliveryId>,
+    ) -> Result<Vec<(Option<TenantId>, Option<EndpointId>)>> {
+        let mut query = sql!("", key);
+        let own = format!(" AND tenant = e.tenant AND endpoint = e.id{}", bounds(&mut query, filter, paging));
+        query.sql = format!(
+            "SELECT (SELECT message FROM ({}) AS newest), tenant, id FROM hookyard.endpoints e WHERE key = $1{}{LIVING}",
+            newest(statuses_of(filter), &own, 1),
+            query.and_equal("tenant", tenant)
+        );
+        let read = |row: &mut Row| Ok(row.take::<Option<MessageId>>()?.zip(Some((row.take()?, row.take()?))));
+        let mut endpoints: Vec<_> = self.all(query, read).await?.into_iter().flatten().collect();
+        endpoints.sort_by_key(|(newest, _)| Reverse(*newest));
+        let oldest = endpoints.get(paging.limit).map(|(newest, _)| *newest);
+        Ok(endpoints.into_iter().filter(|(newest, _)| Some(*newest) >= oldest).map(|(_, scope)| scope).collect())
     }
 
     /// Merges the lists of several tenants or endpoints, whatever endpoint the filter names.
@@ -281,12 +307,19 @@ pub(crate) fn page_query(
     let mut query = Statement::default();
     let mut conditions = tenant.map_or(LIVING.into(), |tenant| format!(" AND tenant = {}", query.bind(tenant)));
     conditions.extend(endpoint.map(|endpoint| format!(" AND endpoint = {}", query.bind(endpoint))));
-    conditions += &query.between("message", filter.since, None);
+    conditions += &bounds(&mut query, filter, paging);
+    Statement { sql: newest(statuses_of(filter), &conditions, paging.limit + 1), ..query }
+}
+
+/// The conditions on a page's ids.
+fn bounds(query: &mut Statement, filter: &DeliveryFilter, paging: Paging<DeliveryId>) -> String {
     // One upper bound, so that the database cannot start from the wider of two.
     let until = filter.until.map(|until| MessageId::first_at(until).delivery(0));
-    conditions += &query.before(paging.cursor.into_iter().chain(until).min());
-    let statuses = filter.status.as_ref().map_or(DeliveryStatus::ALL, std::slice::from_ref);
-    Statement { sql: newest(statuses, &conditions, paging.limit + 1), ..query }
+    query.between("message", filter.since, None) + &query.before(paging.cursor.into_iter().chain(until).min())
+}
+
+fn statuses_of(filter: &DeliveryFilter) -> &[DeliveryStatus] {
+    filter.status.as_ref().map_or(DeliveryStatus::ALL, std::slice::from_ref)
 }
 
 fn read_attempt(row: &mut Row) -> Result<Attempt> {
